@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(shale VERSION 0.1.0 LANGUAGES C)
+set(CMAKE_C_STANDARD 17)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+add_library(shale_core STATIC ${core_sources})
+target_include_directories(shale_core PUBLIC include src)
+target_compile_options(shale_core PRIVATE -Wall -Wextra -Wconversion)

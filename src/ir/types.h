@@ -1,0 +1,77 @@
+/* Types. Equal types have equal ids, except those that are IR_DISTINCT. */
+#ifndef IR_IR_TYPES_H
+#define IR_IR_TYPES_H
+
+#include "ir/module.h"
+
+ir_id ir_int_type(ir_module *m, uint32_t bits, bool is_signed);
+ir_id ir_float_type(ir_module *m, uint32_t bits);
+/* The scalar itself for one lane. */
+ir_id ir_vector_type(ir_module *m, ir_id scalar, uint32_t lanes);
+/* One without a stride. */
+ir_id ir_pointer_type(ir_module *m, uint32_t storage, ir_id pointee);
+/* An integer scalar or vector type with the given signedness. */
+ir_id ir_type_with_sign(ir_module *m, ir_id type, bool is_signed);
+
+/* Works out a type's shape and depth from its parts. Interning does this. */
+void ir_describe_type(ir_module *m, ir_id type);
+
+static inline ir_shape ir_shape_of_type(const ir_module *m, ir_id type)
+{
+    return m->nodes[type].shape;
+}
+
+static inline ir_shape ir_shape_of(const ir_module *m, ir_id value)
+{
+    return m->nodes[m->nodes[value].type].shape;
+}
+
+/* Whether both are scalars or vectors that differ at most in signedness. */
+static inline bool ir_same_shape(ir_shape a, ir_shape b)
+{
+    return a.kind && a.kind == b.kind && a.bits == b.bits && a.lanes == b.lanes;
+}
+
+static inline bool ir_type_has_trait(const ir_module *m, ir_id type, uint32_t traits)
+{
+    return m->nodes[type].shape.traits & traits;
+}
+
+/* The component of a vector type; any other type itself. */
+static inline ir_id ir_scalar_type(const ir_module *m, ir_id type)
+{
+    return ir_op_of(m, type) == IR_OP_TYPE_VECTOR ? ir_operand(m, type, 0) : type;
+}
+
+static inline bool ir_is_pointer(const ir_module *m, ir_id value)
+{
+    return ir_op_of(m, ir_type_of(m, value)) == IR_OP_TYPE_POINTER;
+}
+
+/* These two take a pointer value, not its type. An untyped pointer has the pointee IR_NONE. */
+static inline ir_id ir_pointee(const ir_module *m, ir_id pointer)
+{
+    return ir_operand(m, ir_type_of(m, pointer), 0);
+}
+
+static inline uint32_t ir_storage(const ir_module *m, ir_id pointer)
+{
+    return ir_literal(m, ir_type_of(m, pointer), 0);
+}
+
+/* Whether pointers of this storage class are addresses, which may be stored, cast and chosen between freely. */
+bool ir_is_physical_storage(const ir_module *m, uint32_t storage);
+
+/* The number of parts of a vector, matrix, array or struct; 0 if it is not known, or for any other type. */
+uint32_t ir_part_count(const ir_module *m, ir_id type);
+
+/* The type of a part; IR_NONE if it has no parts, or no such member. Only a struct's index is checked. */
+ir_id ir_part_type(const ir_module *m, ir_id type, uint32_t index);
+
+/*
+ * False for 8- and 16-bit types that the module may only load, store and convert: there can be no constant, phi or
+ * other instruction of such a type.
+ */
+bool ir_can_compute_with(const ir_module *m, ir_id type);
+
+#endif

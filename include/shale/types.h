@@ -5,6 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Marks a function that the library exports. */
+#if defined(__GNUC__)
+#define SHALE_API __attribute__((visibility("default")))
+#else
+#define SHALE_API
+#endif
+
 typedef enum shale_status {
     SHALE_OK = 0,
     SHALE_ERROR_INVALID = 1,     /* The input breaks the rules of its format. */

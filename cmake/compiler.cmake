@@ -1,0 +1,33 @@
+# Flags for everything in the project.
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# A fused multiply-add would make folded constants depend on the host.
+add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-semantic-interposition)
+
+if(SHALE_WERROR)
+    add_compile_options(-Werror)
+endif()
+
+if(SHALE_VALIDATE)
+    add_compile_definitions(SHALE_VALIDATE)
+endif()
+
+if(SHALE_SANITIZE)
+    add_compile_options(-fsanitize=${SHALE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${SHALE_SANITIZE})
+endif()
+
+if(SHALE_LTO)
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C)
+endif()
+
+find_package(Threads REQUIRED)
+
+# What programs outside the core may use of the system.
+set(SHALE_POSIX _XOPEN_SOURCE=700 _DEFAULT_SOURCE)

@@ -19,7 +19,8 @@ typedef enum shale_status {
     SHALE_ERROR_LIMIT = 3,       /* The input exceeds a stated limit. */
     SHALE_ERROR_MEMORY = 4,      /* An allocation failed. */
     SHALE_ERROR_ARGUMENT = 5,    /* An option or argument is wrong. */
-    SHALE_ERROR_INTERNAL = 6     /* A fault in shale. */
+    SHALE_ERROR_INTERNAL = 6,    /* A fault in shale. */
+    SHALE_ERROR_FAULT = 7        /* A running shader did something undefined. */
 } shale_status;
 
 typedef enum shale_log_level { SHALE_LOG_ERROR = 0, SHALE_LOG_WARNING = 1, SHALE_LOG_INFO = 2 } shale_log_level;

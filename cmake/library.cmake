@@ -3,6 +3,7 @@
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 add_library(shale_objects OBJECT ${core_sources})
 target_include_directories(shale_objects PRIVATE include src)
+set_source_files_properties(src/api/module.c PROPERTIES COMPILE_DEFINITIONS SHALE_VERSION="${PROJECT_VERSION}")
 
 function(shale_add_library name kind)
     add_library(${name} ${kind} ${ARGN})

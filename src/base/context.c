@@ -27,14 +27,34 @@ static void *call_allocator(const ir_context *context, void *block, size_t size)
     return NULL;
 }
 
+void ir_context_keep_only(ir_context *context, void *block)
+{
+    ir_heap_block *kept = block ? (ir_heap_block *)block - 1 : NULL;
+    while (context->blocks) {
+        ir_heap_block *header = context->blocks;
+        context->blocks = header->next;
+        if (header != kept)
+            call_allocator(context, header, 0);
+    }
+    if (kept)
+        *kept = (ir_heap_block){0};
+    context->blocks = kept;
+    context->first_chunk = NULL;
+    context->scratch = (ir_scratch_mark){0};
+}
+
 void ir_context_release(ir_context *context)
 {
-    while (context->blocks) {
-        ir_heap_block *block = context->blocks;
-        context->blocks = block->next;
-        call_allocator(context, block, 0);
+    ir_context_keep_only(context, NULL);
+}
+
+void ir_context_free_scratch(ir_context *context)
+{
+    while (context->first_chunk) {
+        ir_scratch_chunk *chunk = context->first_chunk;
+        context->first_chunk = chunk->next;
+        ir_free(context, chunk);
     }
-    context->first_chunk = NULL;
     context->scratch = (ir_scratch_mark){0};
 }
 

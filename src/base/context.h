@@ -53,6 +53,10 @@ typedef struct ir_context {
 
 /* Frees every block. The context can be used again. */
 void ir_context_release(ir_context *context);
+/* Frees every block but one, which may be NULL. */
+void ir_context_keep_only(ir_context *context, void *block);
+/* Gives back the memory that is kept for scratch. None may be in use. */
+void ir_context_free_scratch(ir_context *context);
 
 /* Runs `work` and gives the status of its failure, if any. Scratch memory taken meanwhile is released. May nest. */
 shale_status ir_try(ir_context *context, void (*work)(void *argument), void *argument);

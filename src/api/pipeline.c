@@ -1,0 +1,91 @@
+/* The pass registry, and the order of work between reading and writing. */
+#include "api/pipeline.h"
+
+#include "api/spec_constants.h"
+#include "ir/validate.h"
+
+#include <string.h>
+
+typedef struct pass_row {
+    const char *name;
+    bool (*run)(ir_module *m, const ir_pass_options *options);
+    const char *summary;
+} pass_row;
+
+static const pass_row passes[IR_PASS_COUNT] = {
+#define IR_PASS(name, function, summary) {name, function, summary},
+#include "opt/passes.def"
+#undef IR_PASS
+};
+
+const char *shale_pass_name(size_t index)
+{
+    return index < IR_PASS_COUNT ? passes[index].name : NULL;
+}
+
+const char *shale_pass_summary(size_t index)
+{
+    return index < IR_PASS_COUNT ? passes[index].summary : NULL;
+}
+
+ir_pass ir_pass_named(const char *name)
+{
+    uint32_t index = 0;
+    while (index < IR_PASS_COUNT && strcmp(passes[index].name, name) != 0)
+        index++;
+    return (ir_pass)index;
+}
+
+void ir_after_step(ir_module *m, const shale_options *options, const char *step, bool changed)
+{
+    ir_context *context = m->context;
+    const ir_scratch_mark mark = ir_scratch_save(context);
+#ifdef SHALE_VALIDATE
+    ir_validate(m, SHALE_ERROR_INTERNAL, step);
+#endif
+    if (options->hook) {
+        shale_module view = {.context = ir_context_like(context), .ir = m};
+        view.constants = ir_list_spec_constants(m, context, &view.constant_count);
+        options->hook(options->hook_user, step, changed, &view);
+        ir_free(context, view.constants);
+    }
+    ir_scratch_restore(context, mark);
+}
+
+typedef struct runner {
+    ir_module *module;
+    const shale_options *options;
+    ir_pass_options pass_options;
+} runner;
+
+static bool run_pass(void *user, ir_pass pass)
+{
+    const runner *r = user;
+    ir_context *context = r->module->context;
+    const ir_scratch_mark mark = ir_scratch_save(context);
+    bool changed = passes[pass].run(r->module, &r->pass_options);
+    ir_scratch_restore(context, mark);
+    ir_after_step(r->module, r->options, passes[pass].name, changed);
+    return changed;
+}
+
+void ir_transform(ir_module *m, const shale_options *options)
+{
+    runner r = {m,
+                options,
+                {.for_size = options->level == SHALE_LEVEL_SIZE,
+                 .preserve_bindings = options->flags & SHALE_PRESERVE_BINDINGS,
+                 .preserve_interface = options->flags & SHALE_PRESERVE_INTERFACE,
+                 .preserve_spec_constants = options->flags & SHALE_PRESERVE_SPEC_CONSTANTS}};
+
+    /* Before stripping, since constants may be given by name. */
+    if (options->spec_count || options->flags & SHALE_FREEZE_SPEC_CONSTANTS)
+        ir_after_step(m, options, "specialize", ir_apply_spec_requests(m, options));
+    if (options->flags & SHALE_STRIP_DEBUG)
+        run_pass(&r, IR_PASS_ir_strip_debug);
+
+    for (uint32_t i = 0; i < options->pass_count; i++)
+        run_pass(&r, options->passes[i]);
+    if (!options->pass_count && options->level != SHALE_LEVEL_NONE)
+        ir_optimize(m, &r.pass_options, run_pass, &r);
+}

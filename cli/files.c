@@ -1,0 +1,184 @@
+#include "files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STREAM_BUFFER_SIZE = 64 * 1024, MOST_LINKS = 40 };
+
+/* A device that never ends would otherwise take all memory. */
+static const size_t largest_stream = (size_t)1 << 31;
+
+static bool is_standard_stream(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+const char *cli_input_name(const char *path)
+{
+    return is_standard_stream(path) ? "<stdin>" : path;
+}
+
+bool cli_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+shale_format cli_format_of(const char *path)
+{
+    if (cli_ends_with(path, ".spv"))
+        return SHALE_FORMAT_SPIRV;
+    if (cli_ends_with(path, ".ir"))
+        return SHALE_FORMAT_TEXT;
+    if (cli_ends_with(path, ".irb"))
+        return SHALE_FORMAT_BINARY;
+    return cli_ends_with(path, ".dot") ? SHALE_FORMAT_DOT : SHALE_FORMAT_DEFAULT;
+}
+
+/* ---- Reading. From here on, an `int` result is 0 or an errno value. */
+
+static int read_all(int file, cli_bytes *bytes)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return errno;
+    size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    size_t capacity = 0;
+    for (;;) {
+        if (bytes->size == capacity) {
+            if (!expected && capacity >= largest_stream)
+                return EFBIG;
+            capacity = capacity ? 2 * capacity : expected ? expected + 1 : STREAM_BUFFER_SIZE;
+            char *larger = realloc(bytes->data, capacity);
+            if (!larger)
+                return ENOMEM;
+            bytes->data = larger;
+        }
+        ssize_t count = read(file, bytes->data + bytes->size, capacity - bytes->size);
+        if (count < 0 && errno != EINTR)
+            return errno;
+        bytes->size += count > 0 ? (size_t)count : 0;
+        /* There was room for one byte more, so reaching the known size is the end without asking again. */
+        if (count == 0 || (expected && bytes->size == expected)) {
+            bytes->data[bytes->size] = 0;
+            return 0;
+        }
+    }
+}
+
+bool cli_read_file(cli_messages *messages, const char *path, cli_bytes *bytes)
+{
+    *bytes = (cli_bytes){0};
+    int file = is_standard_stream(path) ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    int error = file < 0 ? errno : read_all(file, bytes);
+    if (file >= 0 && !is_standard_stream(path))
+        close(file);
+    if (!error)
+        return true;
+    free(bytes->data);
+    *bytes = (cli_bytes){0};
+    return cli_error(messages, cli_input_name(path), "cannot read: %s", strerror(error));
+}
+
+/* ---- Writing */
+
+static int write_all(int file, const char *data, size_t size)
+{
+    while (size) {
+        ssize_t count = write(file, data, size);
+        if (count < 0 && errno != EINTR)
+            return errno;
+        if (count > 0) {
+            data += count;
+            size -= (size_t)count;
+        }
+    }
+    return 0;
+}
+
+static int write_and_close(int file, const void *data, size_t size)
+{
+    int error = write_all(file, data, size);
+    return close(file) != 0 && !error ? errno : error;
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* `old` describes the file that is there, or is NULL. */
+static int replace_file(const char *path, const struct stat *old, const void *data, size_t size)
+{
+    static atomic_uint serial;
+    if (old && !(old->st_mode & S_IWUSR) && access(path, W_OK) != 0)
+        return errno;
+
+    char temporary[PATH_MAX];
+    int file = -1;
+    do {
+        if (snprintf(temporary, sizeof temporary, "%.*s.shale-%ld-%u.tmp", folder_length(path), path, (long)getpid(),
+                     atomic_fetch_add(&serial, 1U)) >= (int)sizeof temporary)
+            return ENAMETOOLONG;
+        file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+    } while (file < 0 && errno == EEXIST);
+    if (file < 0)
+        return errno;
+
+    /* Some file systems have no modes, and that is no reason to fail. */
+    if (old)
+        fchmod(file, old->st_mode & 0777);
+    int error = write_and_close(file, data, size);
+    if (!error && rename(temporary, path) != 0)
+        error = errno;
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
+/* Such a link stands for a file that is already open, like /dev/stdout. */
+static bool is_descriptor_link(const char *path)
+{
+    return strncmp(path, "/proc/", strlen("/proc/")) == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
+static int write_path(const char *path, int links_left, const void *data, size_t size)
+{
+    struct stat old;
+    if (lstat(path, &old) != 0)
+        return errno == ENOENT ? replace_file(path, NULL, data, size) : errno;
+    if (S_ISREG(old.st_mode))
+        return replace_file(path, &old, data, size);
+    if (!S_ISLNK(old.st_mode) || is_descriptor_link(path)) {
+        int file = open(path, O_WRONLY | O_CLOEXEC | (S_ISLNK(old.st_mode) ? O_APPEND : 0));
+        return file < 0 ? errno : write_and_close(file, data, size);
+    }
+
+    char target[PATH_MAX];
+    ssize_t length = readlink(path, target, sizeof target);
+    if (length <= 0 || !links_left)
+        return length < 0 ? errno : ELOOP;
+    char *next = cli_format("%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path, (int)length, target);
+    int error = write_path(next, links_left - 1, data, size);
+    free(next);
+    return error;
+}
+
+bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size)
+{
+    int error = 0;
+    if (is_standard_stream(path)) {
+        error = fflush(stdout) != 0 ? errno : write_all(STDOUT_FILENO, data, size);
+        path = "<stdout>";
+    } else {
+        error = write_path(path, MOST_LINKS, data, size);
+    }
+    return !error || cli_error(messages, path, "cannot write: %s", strerror(error));
+}

@@ -1,0 +1,27 @@
+/* Whole files in and out. `-` is standard input or output. What fails has left a message. */
+#ifndef CLI_FILES_H
+#define CLI_FILES_H
+
+#include "messages.h"
+#include "shale/shale.h"
+
+/* The caller frees `data`, which is followed by a zero byte. */
+typedef struct cli_bytes {
+    char *data;
+    size_t size;
+} cli_bytes;
+
+bool cli_read_file(cli_messages *messages, const char *path, cli_bytes *bytes);
+
+/* A file is replaced in one step and keeps its mode, so a failure leaves it as it was. Links are followed. */
+bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size);
+
+/* What messages call an input. */
+const char *cli_input_name(const char *path);
+
+bool cli_ends_with(const char *text, const char *suffix);
+
+/* By extension; SHALE_FORMAT_DEFAULT if that does not say. */
+shale_format cli_format_of(const char *path);
+
+#endif

@@ -1,0 +1,44 @@
+/* The flags that say how a module is read and optimised. Every command that takes a module shares them. */
+#ifndef CLI_SETTINGS_H
+#define CLI_SETTINGS_H
+
+#include "arguments.h"
+#include "shale/shale.h"
+
+typedef struct cli_names {
+    char **items;
+    size_t count;
+} cli_names;
+
+typedef struct cli_spec {
+    char *key; /* As it was typed. */
+    bool by_id;
+    uint32_t id;
+    shale_scalar value;
+} cli_spec;
+
+/* All zeros is -O0. */
+typedef struct cli_settings {
+    shale_level level;
+    uint32_t flags;
+    shale_environment environment;
+    const char *entry_point;
+    cli_names capabilities, passes, print_after;
+    cli_spec *specs;
+    size_t spec_count;
+    bool time_passes;
+    bool quiet, verbose;
+} cli_settings;
+
+extern const char cli_settings_help[];
+
+bool cli_take_setting(cli_arguments *arguments, cli_settings *settings);
+void cli_free_settings(cli_settings *settings);
+
+/* New options, without a log or a hook. */
+shale_options *cli_make_options(const cli_settings *settings);
+
+bool cli_has_name(const cli_names *names, const char *name);
+bool cli_defines_constant(const shale_module *module, const cli_spec *spec);
+
+#endif

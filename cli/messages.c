@@ -67,9 +67,12 @@ size_t cli_put_escaped(FILE *stream, const char *text)
         const char *start = text;
         for (size_t length; (length = cli_printable_length(text)) != 0; text += length)
             characters++;
-        fwrite(start, 1, (size_t)(text - start), stream);
+        if (stream)
+            fwrite(start, 1, (size_t)(text - start), stream);
         if (*text) {
-            fprintf(stream, "\\x%02x", (unsigned char)*text++);
+            if (stream)
+                fprintf(stream, "\\x%02x", (unsigned char)*text);
+            text++;
             characters += 4;
         }
     }

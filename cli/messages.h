@@ -28,7 +28,8 @@ void cli_drop_messages(cli_messages *messages);
 /* Writes "PLACE: error: ...". Gives false. */
 bool cli_error(cli_messages *messages, const char *place, const char *format, ...) CLI_PRINTF(3, 4);
 
-/* Writes a user's text with control characters and broken UTF-8 as \xNN. Gives the number of characters. */
+/* Writes a user's text with control characters and broken UTF-8 as \xNN. Gives its width; a NULL stream only measures.
+ */
 size_t cli_put_escaped(FILE *stream, const char *text);
 /* The bytes of the printable UTF-8 character at `text`, or 0 if there is none. */
 size_t cli_printable_length(const char *text);

@@ -92,17 +92,10 @@ static bool is_marked_volatile(const ir_module *m, ir_id id)
     return false;
 }
 
-static ir_id without_arrays(const ir_module *m, ir_id type)
-{
-    while (ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY)
-        type = ir_operand(m, type, 0);
-    return type;
-}
-
 /* `budget` bounds the search, since types can share parts; when it runs out the answer is the careful one. */
 static bool has_volatile_member(const ir_module *m, ir_id type, uint32_t *budget)
 {
-    type = without_arrays(m, type);
+    type = ir_without_arrays(m, type);
     if (ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
         return false;
     if (*budget == 0 || is_marked_volatile(m, type))
@@ -125,7 +118,7 @@ void ir_classify_variable(ir_module *m, ir_id variable)
         return;
     }
     bool is_uniform_block = storage == SpvStorageClassUniform &&
-                            ir_find_decoration(m, without_arrays(m, type), IR_WHOLE, SpvDecorationBlock);
+                            ir_find_decoration(m, ir_without_arrays(m, type), IR_WHOLE, SpvDecorationBlock);
     if (is_uniform_block || storage == SpvStorageClassUniformConstant || storage == SpvStorageClassInput ||
         storage == SpvStorageClassPushConstant || storage == SpvStorageClassShaderRecordBufferKHR)
         ir_at(m, variable)->flags |= IR_READ_ONLY;

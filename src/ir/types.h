@@ -43,6 +43,14 @@ static inline ir_id ir_scalar_type(const ir_module *m, ir_id type)
     return ir_op_of(m, type) == IR_OP_TYPE_VECTOR ? ir_operand(m, type, 0) : type;
 }
 
+/* What an array, or an array of arrays, is made of; any other type itself. */
+static inline ir_id ir_without_arrays(const ir_module *m, ir_id type)
+{
+    while (ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY)
+        type = ir_operand(m, type, 0);
+    return type;
+}
+
 static inline bool ir_is_pointer(const ir_module *m, ir_id value)
 {
     return ir_op_of(m, ir_type_of(m, value)) == IR_OP_TYPE_POINTER;

@@ -1,0 +1,59 @@
+#include "ir/calls.h"
+
+#include "base/map.h"
+#include "ir/control.h"
+
+static void list_calls(const ir_module *m, ir_call_graph *graph)
+{
+    ir_map numbers = {0};
+    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
+        ir_function_calls row = {.function = function, .first_call = graph->calls.count};
+        ir_id body = ir_first_region(m, function);
+        for (ir_id item = body; item; item = ir_walk_next(m, item, function)) {
+            row.size++;
+            if (ir_op_of(m, item) == IR_OP_CALL)
+                ir_push(m->context, &graph->calls, item);
+        }
+        row.call_count = graph->calls.count - row.first_call;
+        IR_PUSH(m->context, &graph->functions, row);
+        ir_map_set(m->context, &numbers, function, graph->functions.count);
+    }
+    for (uint32_t i = 0; i < graph->calls.count; i++)
+        ir_push(m->context, &graph->callees, ir_map_get(&numbers, ir_operand(m, graph->calls.items[i], 0)) - 1);
+}
+
+ir_call_graph ir_find_calls(const ir_module *m)
+{
+    enum { UNSEEN, FINISHED, OPEN };
+    ir_call_graph graph = {0};
+    list_calls(m, &graph);
+    /* An open function's state is OPEN plus the number of its calls that have been followed. */
+    uint32_t *states = ir_scratch_zeroed(m->context, graph.functions.count, sizeof *states);
+    ir_words path = {0};
+    for (uint32_t root = 0; root < graph.functions.count; root++) {
+        if (states[root] == UNSEEN) {
+            states[root] = OPEN;
+            ir_push(m->context, &path, root);
+        }
+        while (path.count) {
+            uint32_t caller = path.items[path.count - 1];
+            uint32_t followed = states[caller]++ - OPEN;
+            if (followed == graph.functions.items[caller].call_count) {
+                states[caller] = FINISHED;
+                ir_push(m->context, &graph.callees_first, ir_pop(&path));
+                continue;
+            }
+            uint32_t call = graph.functions.items[caller].first_call + followed;
+            uint32_t callee = graph.callees.items[call];
+            if (states[callee] >= OPEN) {
+                graph.recursive_call = graph.calls.items[call];
+                return graph;
+            }
+            if (states[callee] == UNSEEN) {
+                states[callee] = OPEN;
+                ir_push(m->context, &path, callee);
+            }
+        }
+    }
+    return graph;
+}

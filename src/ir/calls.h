@@ -1,0 +1,25 @@
+/* Which function calls which. */
+#ifndef IR_IR_CALLS_H
+#define IR_IR_CALLS_H
+
+#include "ir/module.h"
+
+typedef struct ir_function_calls {
+    ir_id function;
+    uint32_t first_call; /* Its calls, in `calls`. */
+    uint32_t call_count;
+    uint32_t size; /* Its instructions and regions. */
+} ir_function_calls;
+
+/* In scratch memory. */
+typedef struct ir_call_graph {
+    IR_ARRAY(ir_function_calls) functions; /* In the module's order. */
+    ir_words calls;
+    ir_words callees;       /* For each call, an index into `functions`. */
+    ir_words callees_first; /* Indices into `functions`, each before all that call it. */
+    ir_id recursive_call;   /* If there is one, `callees_first` is incomplete. */
+} ir_call_graph;
+
+ir_call_graph ir_find_calls(const ir_module *m);
+
+#endif

@@ -30,8 +30,12 @@ typedef enum ir_texel_class { IR_TEXEL_FLOAT, IR_TEXEL_UINT, IR_TEXEL_SINT } ir_
 /* In bytes; 0 for an unknown format. The others need a known one. */
 uint32_t ir_texel_size(shale_texel_format format);
 ir_texel_class ir_texel_class_of(shale_texel_format format);
+bool ir_texel_is_unorm(shale_texel_format format);
 ir_texel ir_texel_decode(shale_texel_format format, const void *bytes);
 void ir_texel_encode(shale_texel_format format, const ir_texel *texel, void *bytes);
+
+/* For an integer format, truncates and saturates. */
+ir_texel ir_texel_from_numbers(shale_texel_format format, const double rgba[4]);
 
 /* Sets the channels that the format lacks to 0, 0, 0, 1. */
 void ir_texel_complete(shale_texel_format format, ir_texel *texel);
@@ -40,6 +44,9 @@ void ir_texel_complete(shale_texel_format format, ir_texel *texel);
 shale_texel_format ir_texel_format_from_spirv(uint32_t image_format);
 
 /* ---- Queries ---- */
+
+/* How many coordinates name a texel within a layer or a face. */
+uint32_t ir_image_axes(const ir_image_view *view);
 
 /* NULL, or why the image cannot be used this way. */
 const char *ir_image_problem(const ir_image_view *view);

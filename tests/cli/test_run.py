@@ -136,7 +136,9 @@ class Run(unittest.TestCase):
 
     def test_npy(self) -> None:
         (self.folder / "a.npy").write_bytes(npy(">i2", (2, 3), struct.pack(">6h", 1, 4, 2, 5, 3, -6), fortran=True))
-        self.assertEqual(self.shale("idle.comp.spv --bind 0:0=a.npy --print 0:0 --save 0:0=b.npy"), "i16:1,2,3,4,5,-6\n")
+        self.assertEqual(
+            self.shale("idle.comp.spv --bind 0:0=a.npy --print 0:0 --save 0:0=b.npy"), "i16:1,2,3,4,5,-6\n"
+        )
         saved = (self.folder / "b.npy").read_bytes()
         self.assertEqual(saved[10:-12].strip(), b"{'descr': '<i2', 'fortran_order': False, 'shape': (2,3,)}")
         self.assertEqual(saved[-12:], struct.pack("<6h", 1, 2, 3, 4, 5, -6))

@@ -17,6 +17,10 @@ include(cmake/compiler.cmake)
 include(cmake/library.cmake)
 include(cmake/command.cmake)
 
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/programs.cmake)
+endif()
+
 if(SHALE_TESTS)
     enable_testing()
     add_subdirectory(tests)

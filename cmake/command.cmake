@@ -5,8 +5,6 @@ add_executable(shale ${command_sources})
 target_include_directories(shale PRIVATE cli)
 target_compile_definitions(shale PRIVATE ${SHALE_POSIX})
 target_link_libraries(shale PRIVATE shale_core Threads::Threads m)
-# Until the reader, the writers and the passes exist.
-target_link_options(shale PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-all)
 install(TARGETS shale)
 
 if(SHALE_PNG)

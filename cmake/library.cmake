@@ -34,6 +34,7 @@ set_target_properties(shale_static PROPERTIES OUTPUT_NAME shale)
 add_library(shale::shared ALIAS shale_shared)
 add_library(shale::static ALIAS shale_static)
 
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/shale.pc.in shale.pc @ONLY)
 install(TARGETS shale_shared shale_static)
 install(DIRECTORY include/shale TYPE INCLUDE)

@@ -1,0 +1,83 @@
+#!/bin/sh
+# Installs what is missing for `build`, `test`, `bench` or `lint`: Debian packages with apt, and newer tools from
+# conda-forge into build/ where micromamba exists. Ends by listing what has to be skipped.
+set -eu
+cd "$(dirname "$0")/.."
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+apt_install() {
+    if ! have dpkg-query; then
+        echo "note: this is not Debian, so install these yourself if a step fails: $*"
+        return
+    fi
+    missing=
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing with apt:$missing"
+    as_root=
+    [ "$(id -u)" = 0 ] || as_root=sudo
+    $as_root apt-get update -qq
+    # shellcheck disable=SC2086
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
+# conda_install FOLDER PACKAGE...; fails where there is no micromamba. A changed list installs afresh.
+conda_install() {
+    prefix=$PWD/build/$1
+    shift
+    [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ] || return 0
+    have micromamba || return 1
+    echo "Installing from conda-forge into $prefix: $*"
+    rm -rf "$prefix"
+    micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" || exit
+    echo "$*" >"$prefix/.packages"
+}
+
+install_build_tools() {
+    { have cc && have cmake; } || apt_install gcc libc6-dev cmake ninja-build libpng-dev
+}
+
+# Fails where only Debian's older tools are to be had.
+install_khronos_tools() {
+    if [ "${SPIRV_TOOLS_BIN:-$PWD/build/peers/bin}" != "$PWD/build/peers/bin" ]; then
+        [ ! -x "$SPIRV_TOOLS_BIN/spirv-val" ] || return 0
+        echo "error: \$SPIRV_TOOLS_BIN is $SPIRV_TOOLS_BIN, which holds no spirv-val" >&2
+        exit 1
+    fi
+    conda_install peers spirv-tools=2026.4 glslang=16.6 shaderc mesa-lavapipe=26.2.3 libvulkan-loader
+}
+
+case "${1:-}" in
+build)
+    install_build_tools
+    ;;
+test)
+    install_build_tools
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev pkgconf python3 python3-numpy
+    if ! install_khronos_tools; then
+        apt_install spirv-tools glslang-tools
+        echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."
+        echo "SKIPPED: the corpus checks (validity, interface, equivalence on lavapipe, damaged input)"
+    fi
+    ;;
+bench)
+    apt_install python3
+    install_khronos_tools || apt_install spirv-tools
+    ;;
+lint)
+    install_build_tools
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev python3 git clang clang-format clang-tidy shellcheck
+    conda_install lint ruff=0.16.9 mypy=2.3.0 numpy spirv-headers=1.4.350.0 ||
+        echo "SKIPPED without micromamba: ruff, mypy, and the check that the generated grammar is current"
+    ;;
+*)
+    echo "usage: $0 build|test|bench|lint" >&2
+    exit 2
+    ;;
+esac

@@ -93,9 +93,28 @@ const char *ir_check_note(const ir_module *m, ir_id note, ir_id owner)
     }
 }
 
+/* The words are the operands, and then any literals after the opcode. */
+static const char *check_carried_words(const ir_module *m, ir_id id, spv_operand_list list)
+{
+    uint32_t operands = ir_operand_count(m, id);
+    uint32_t count = operands + ir_literal_count(m, id) - 1;
+    ir_scratch_mark mark = ir_scratch_save(m->context);
+    uint32_t *words = ir_scratch(m->context, count + 1, sizeof *words + sizeof(bool));
+    bool *is_id = (bool *)(words + count);
+    for (uint32_t i = 0; i < count; i++) {
+        is_id[i] = i < operands && ir_op_of(m, ir_operand(m, id, i)) != IR_OP_LITERAL;
+        words[i] = is_id[i]       ? 0
+                   : i < operands ? ir_literal(m, ir_operand(m, id, i), 0)
+                                  : ir_literal(m, id, i - operands + 1);
+    }
+    const char *problem = check_words(m, list, words, is_id, count);
+    ir_scratch_restore(m->context, mark);
+    return problem;
+}
+
 static const char *check_carried(const ir_module *m, ir_id id)
 {
-    if (ir_literal_count(m, id) != 1)
+    if (!ir_literal_count(m, id) || (ir_literal_count(m, id) > 1 && ir_op_of(m, id) != IR_OP_DIRECTIVE))
         return wrong_count;
     const spv_instruction *row = ir_spv_instruction(SPV_SET_CORE, ir_literal(m, id, 0));
     if (!row)
@@ -104,11 +123,11 @@ static const char *check_carried(const ir_module *m, ir_id id)
         return row->has_type ? "it needs a result type" : "it has no result";
     if (ir_has_trait(m, id, IR_IS_TYPE) != (row->group == SPV_CLASS_TYPE))
         return "a type needs the opcode of a type, and nothing else takes one";
-    if (row->opcode == SpvOpExtInst &&
-        (ir_operand_count(m, id) < 2 || ir_op_of(m, ir_operand(m, id, 0)) != IR_OP_STRING ||
-         ir_op_of(m, ir_operand(m, id, 1)) != IR_OP_LITERAL))
-        return "it does not begin with a set's name and a number";
-    return NULL;
+    if (row->opcode == SpvOpExtInst)
+        return require(ir_operand_count(m, id) >= 2 && ir_op_of(m, ir_operand(m, id, 0)) == IR_OP_STRING &&
+                           ir_op_of(m, ir_operand(m, id, 1)) == IR_OP_LITERAL,
+                       "it does not begin with a set's name and a number");
+    return row->opcode == SpvOpSpecConstantOp ? NULL : check_carried_words(m, id, row->operands);
 }
 
 static const char *check_operands_present(const ir_module *m, ir_id id)
@@ -237,10 +256,9 @@ static const char *check_entry_point(const ir_module *m, ir_id id)
     return require(ir_spv_enumerant(SpvKindExecutionModel, ir_literal(m, id, 0)), "SPIR-V does not define its stage");
 }
 
-/* The list that nodes of this row belong in, or IR_NONE. */
-static ir_id home_of(const ir_module *m, ir_id id)
+ir_id ir_home_of(ir_op op)
 {
-    switch (ir_op_of(m, id)) {
+    switch (op) {
     case IR_OP_CAPABILITY:
     case IR_OP_EXTENSION:
     case IR_OP_DIRECTIVE:
@@ -295,7 +313,7 @@ static const char *check_other(const ir_module *m, ir_id id)
 
 const char *ir_check_global(const ir_module *m, ir_id id)
 {
-    if (ir_parent(m, id) != home_of(m, id))
+    if (ir_parent(m, id) != ir_home_of(ir_op_of(m, id)))
         return "it is not in the list where it belongs";
     if (ir_has_flag(m, id, IR_CONSTANT_EXPRESSION))
         return ir_has_trait(m, id, IR_PURE) && ir_type_of(m, id) ? ir_check_instruction(m, id)

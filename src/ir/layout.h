@@ -4,6 +4,9 @@
 
 #include "ir/module.h"
 
+/* The list that global nodes of this row belong in, or IR_NONE. */
+ir_id ir_home_of(ir_op op);
+
 /* Each gives NULL, or what is wrong. The node's type and operands must have passed their own checks. */
 const char *ir_check_global(const ir_module *m, ir_id id);
 const char *ir_check_note(const ir_module *m, ir_id note, ir_id owner);

@@ -391,8 +391,20 @@ static void validate(ir_parser *p)
         uint32_t offset = context->offset == SHALE_NO_OFFSET ? 0 : (uint32_t)(context->offset / 4 - 1);
         ir_fail_at(&p->lexer, status, offset, "%s", context->message);
     }
-    for (ir_id id = 0; id < p->m->node_count; id++)
-        ir_at(p->m, id)->origin = 0;
+}
+
+/* Forgets the places, and turns each chain of notes round into the order of the text. */
+static void tidy(ir_module *m)
+{
+    for (ir_id id = 0; id < m->node_count; id++) {
+        ir_at(m, id)->origin = 0;
+        for (ir_id note = ir_notes_of(m, id), turned = IR_NONE; note;) {
+            ir_id next = ir_next(m, note);
+            ir_at(m, note)->next = turned;
+            ir_at(m, id)->notes = turned = note;
+            note = next;
+        }
+    }
 }
 
 ir_module *ir_parse(ir_context *context, const char *text, size_t length)
@@ -411,6 +423,7 @@ ir_module *ir_parse(ir_context *context, const char *text, size_t length)
     p.lexer.token = first;
     parse_items(&p);
     validate(&p);
+    tidy(p.m);
     ir_scratch_restore(context, mark);
     return p.m;
 }

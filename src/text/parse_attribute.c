@@ -32,6 +32,10 @@ static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
     if (op == IR_OP_NONE || !ir_accept(lexer, ir_literals_word(op)))
         return false;
     do {
+        if (lexer->token.kind == IR_TOKEN_STRING) {
+            ir_pack_token(lexer, ir_take(lexer), &attributes->literals);
+            continue;
+        }
         uint32_t word = ir_parse_word(p, attributes->literals.count ? IR_NO_KIND : ir_literals_kind(op));
         ir_push(p->context, &attributes->literals, word);
     } while (item_goes_on(p));

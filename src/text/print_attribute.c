@@ -1,4 +1,4 @@
-/* Prints what stands in brackets: flags, spare literals, notes and the location. Notes go from oldest to newest. */
+/* Prints what stands in brackets: flags, spare literals, notes and the location. */
 #include "text/printer.h"
 
 #include "ir/notes.h"
@@ -90,15 +90,9 @@ static void print_note(ir_printer *p, bool *is_open, ir_id note, uint32_t member
 /* Appends to `p->notes` the names, or all other notes, but not the one that the label shows. */
 static void collect_notes(ir_printer *p, ir_id id, bool names)
 {
-    uint32_t first = p->notes.count;
     for (ir_id note = ir_notes_of(p->m, id); note; note = ir_next(p->m, note))
         if ((ir_op_of(p->m, note) == IR_OP_NAME) == names && note != p->labels[id].name)
             ir_push(p->context, &p->notes, note);
-    for (uint32_t last = p->notes.count; first + 1 < last; first++, last--) {
-        ir_id note = p->notes.items[first];
-        p->notes.items[first] = p->notes.items[last - 1];
-        p->notes.items[last - 1] = note;
-    }
 }
 
 static void print_flags(ir_printer *p, bool *is_open, uint32_t flags)
@@ -116,9 +110,16 @@ static void print_literals(ir_printer *p, bool *is_open, ir_id id, uint32_t firs
         for (uint32_t bit = 0; bit < IR_TEXTURE_MODE_COUNT; bit++)
             if (ir_literal(m, id, 0) >> bit & 1)
                 begin(p, is_open, ir_texture_mode_word(bit));
-    for (uint32_t i = first; i < ir_literal_count(m, id); i++) {
-        if (i == first)
-            begin(p, is_open, ir_literals_word(op));
+    uint32_t count = ir_literal_count(m, id);
+    if (first < count)
+        begin(p, is_open, ir_literals_word(op));
+    if (op == IR_OP_DIRECTIVE && first < count &&
+        ir_spv_string_words(ir_literals(m, id) + first, count - first) == count - first) {
+        ir_put(&p->out, " ");
+        ir_print_string(p, ir_literals(m, id) + first, count - first);
+        return;
+    }
+    for (uint32_t i = first; i < count; i++) {
         ir_put(&p->out, " ");
         ir_print_word(p, i == first ? ir_literals_kind(op) : IR_NO_KIND, ir_literal(m, id, i));
     }

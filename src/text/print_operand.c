@@ -13,14 +13,13 @@ enum { LONGEST_INLINE_STRING = 16, DEEPEST_INLINE_TYPE = 6 };
 
 /* ---- Labels */
 
-/* The oldest name note gives the label, so that the parser puts it back in the same place. */
+/* Only the first name note can give the label, since the parser puts it back first. */
 static ir_id label_note(const ir_module *m, ir_id id)
 {
-    ir_id oldest = IR_NONE;
     for (ir_id note = ir_notes_of(m, id); note; note = ir_next(m, note))
         if (ir_op_of(m, note) == IR_OP_NAME)
-            oldest = note;
-    return oldest && ir_literal(m, oldest, 0) == IR_WHOLE ? oldest : IR_NONE;
+            return ir_literal(m, note, 0) == IR_WHOLE ? note : IR_NONE;
+    return IR_NONE;
 }
 
 static void give_label(ir_printer *p, ir_id id, ir_id scope, uint32_t *counter)

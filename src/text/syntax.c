@@ -73,6 +73,8 @@ const char *ir_literals_word(ir_op op)
     case IR_OP_LOOP:
     case IR_OP_FUNCTION:
         return "control";
+    case IR_OP_DIRECTIVE:
+        return "text";
     case IR_OP_SPEC:
         return "id";
     default:

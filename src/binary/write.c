@@ -1,0 +1,186 @@
+/* Writes `.irb`. Nodes are numbered in an order that does not depend on their ids, so equal modules give equal files.
+ */
+#include "binary/binary.h"
+
+#include "binary/format.h"
+#include "ir/control.h"
+#include "ir/graph.h"
+
+#include <string.h>
+
+enum { LONGEST_NUMBER = 5, FIRST_CAPACITY = 1024 };
+
+typedef struct writer {
+    const ir_module *m;
+    ir_context *context;
+    uint8_t *bytes;
+    size_t size, capacity;
+    uint32_t *numbers; /* By id: a global's number, a value's number in its function, or a construct's depth. */
+    uint32_t value_count;
+    uint16_t named[IR_OP_COUNT]; /* One more than its index among the opcodes that were stored by name. */
+    uint16_t named_count;
+} writer;
+
+static uint8_t *reserve(writer *w, size_t more)
+{
+    if (IR_UNLIKELY(w->capacity - w->size < more)) {
+        size_t capacity = 2 * (w->size + more) + FIRST_CAPACITY;
+        w->bytes = ir_reallocate(w->context, w->bytes, capacity, 1);
+        w->capacity = capacity;
+    }
+    return w->bytes + w->size;
+}
+
+static void put_bytes(writer *w, const void *bytes, size_t count)
+{
+    memcpy(reserve(w, count), bytes, count);
+    w->size += count;
+}
+
+static void put(writer *w, uint32_t number)
+{
+    reserve(w, LONGEST_NUMBER);
+    for (; number >= 0x80; number >>= 7)
+        w->bytes[w->size++] = (uint8_t)(number | 0x80);
+    w->bytes[w->size++] = (uint8_t)number;
+}
+
+static void put_opcode(writer *w, ir_op op, bool has_extras)
+{
+    static const uint8_t codes[IR_OP_COUNT] = {
+#define IRB_CODE(id) [IR_OP_##id] = IRB_CODE_OF_##id,
+#include "binary/codes.def"
+#undef IRB_CODE
+    };
+    put_bytes(w, &(uint8_t){(uint8_t)(codes[op] | (has_extras ? IRB_HAS_EXTRAS : 0))}, 1);
+    if (codes[op] != IRB_CODE_NAMED)
+        return;
+    put(w, w->named[op] ? w->named[op] - 1U : w->named_count);
+    if (!w->named[op]) {
+        w->named[op] = ++w->named_count;
+        put_bytes(w, ir_op_name(op), strlen(ir_op_name(op)) + 1);
+    }
+}
+
+/* All but the notes and the location, of which it only says whether there are any. */
+static void put_node(writer *w, ir_id id)
+{
+    const ir_module *m = w->m;
+    const ir_node *node = ir_at(m, id);
+    ir_op op = ir_op_of(m, id);
+    uint32_t flags = node->flags & ~(uint32_t)IR_ROOMY;
+    bool is_note = op >= IR_OP_NAME && op < IR_OP_CAPABILITY;
+    uint32_t extras = (flags ? IRB_HAS_FLAGS : 0) | (!is_note && ir_notes_of(m, id) ? IRB_HAS_NOTES : 0) |
+                      (!is_note && ir_location_of(m, id) ? IRB_HAS_LOCATION : 0);
+    put_opcode(w, op, extras);
+    if (extras)
+        put(w, extras);
+    if (flags)
+        put(w, flags);
+    uint32_t first = irb_has_link(op);
+    uint32_t literals = node->literal_count - first;
+    put(w, node->operand_count << 3 | IR_MIN(literals, IRB_MANY_LITERALS) << 1 | (node->type != IR_NONE));
+    if (literals >= IRB_MANY_LITERALS)
+        put(w, literals);
+    if (node->type)
+        put(w, w->numbers[node->type]);
+    for (uint32_t i = 0; i < node->operand_count; i++) {
+        ir_id operand = ir_operand(m, id, i);
+        put(w, ir_is_global(m, operand) ? w->numbers[operand] << 1 : (w->value_count - w->numbers[operand]) << 1 | 1);
+    }
+    for (uint32_t i = first; i < node->literal_count; i++) {
+        if (i < irb_first_text_literal(op)) {
+            put(w, ir_literal(m, id, i) + 1); /* All ones is common, and becomes 0. */
+        } else {
+            irb_store_word(reserve(w, 4), ir_literal(m, id, i));
+            w->size += 4;
+        }
+    }
+}
+
+static void put_annotations(writer *w, ir_id id)
+{
+    const ir_module *m = w->m;
+    if (ir_location_of(m, id))
+        put(w, w->numbers[ir_location_of(m, id)]);
+    for (ir_id note = ir_notes_of(m, id); note; note = ir_next(m, note))
+        put_node(w, note);
+    if (ir_notes_of(m, id))
+        put(w, IRB_CODE_END);
+}
+
+static void put_items(writer *w, ir_id region, uint32_t depth);
+
+static void put_regions(writer *w, ir_id construct, uint32_t depth)
+{
+    uint32_t count = 0;
+    IR_FOR_EACH_REGION(w->m, region, construct)
+        count++;
+    put(w, count);
+    IR_FOR_EACH_REGION(w->m, region, construct)
+        put_node(w, region);
+    w->numbers[construct] = depth;
+    IR_FOR_EACH_REGION(w->m, region, construct)
+        put_items(w, region, depth);
+}
+
+static void put_items(writer *w, ir_id region, uint32_t depth)
+{
+    const ir_module *m = w->m;
+    IR_FOR_EACH(m, item, region) {
+        put_node(w, item);
+        put_annotations(w, item);
+        if (ir_type_of(m, item)) {
+            w->numbers[item] = ++w->value_count;
+        } else if (ir_has_trait(m, item, IR_CONSTRUCT)) {
+            put_regions(w, item, depth + 1);
+        } else if (ir_op_of(m, item) == IR_OP_JUMP) {
+            ir_id construct = ir_target_construct(m, ir_jump_target(m, item));
+            put(w, (depth - w->numbers[construct]) << 1 | (construct != ir_jump_target(m, item)));
+        }
+    }
+    if (!ir_has_trait(m, ir_terminator(m, region), IR_TERMINATOR))
+        put(w, IRB_CODE_END);
+}
+
+static void put_globals(writer *w)
+{
+    const ir_module *m = w->m;
+    ir_graph graph = ir_graph_create(m, w->context);
+    ir_graph_reach_all(&graph);
+    const ir_words *order = &graph.order;
+    put(w, order->count);
+    for (uint32_t i = 0; i < order->count; i++)
+        w->numbers[order->items[i]] = i + 1;
+    for (uint32_t i = 0; i < order->count; i++)
+        put_node(w, order->items[i]);
+    for (uint32_t i = 0; i < order->count; i++)
+        put_annotations(w, order->items[i]);
+    for (ir_id list = IR_HEADER; list <= IR_FUNCTIONS; list++) {
+        IR_FOR_EACH(m, item, list)
+            put(w, w->numbers[item]);
+        put(w, 0);
+    }
+    put(w, w->numbers[ir_resolve(m, m->workgroup_size)]);
+}
+
+uint8_t *ir_binary_write(const ir_module *m, ir_context *context, size_t *size)
+{
+    ir_scratch_mark mark = ir_scratch_save(context);
+    writer w = {.m = m, .context = context, .numbers = ir_scratch_zeroed(context, m->node_count, sizeof *w.numbers)};
+    uint8_t header[IRB_HEADER_SIZE] = IRB_MAGIC;
+    header[IRB_VERSION_AT] = IRB_VERSION;
+    put_bytes(&w, header, sizeof header);
+    const uint32_t settings[] = {m->version, m->generator, m->addressing_model, m->memory_model, m->environment};
+    for (uint32_t i = 0; i < IR_COUNT_OF(settings); i++)
+        put(&w, settings[i]);
+    put_globals(&w);
+    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
+        w.value_count = 0;
+        put_items(&w, ir_first_region(m, function), 0);
+    }
+    irb_store_word(w.bytes + IRB_CHECKSUM_AT, irb_checksum(w.bytes, w.size));
+    ir_scratch_restore(context, mark);
+    *size = w.size;
+    return w.bytes;
+}

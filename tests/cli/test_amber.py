@@ -1,14 +1,11 @@
 """`shale run` on Amber scripts: our own, changed ones that must fail, and a sample of the conformance suite's."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-SHALE = os.environ.get("SHALE", str(ROOT / "build/shale"))
+from harness import ROOT, SHALE, CommandTest
+
 SCRIPTS = ROOT / "tests/amber"
 CORPUS = ROOT.parent / "shared/corpus"
 
@@ -22,26 +19,23 @@ IMAGE grey FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 2 HEIGHT 2 FILL 64
 """
 
 
-def run_text(text: str, *flags: str) -> subprocess.CompletedProcess[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "test.amber").write_bytes(text.encode())
-        return subprocess.run([SHALE, "run", "test.amber", *flags], cwd=folder, capture_output=True, text=True)
+class Amber(CommandTest):
+    def output(self, text: str, *flags: str) -> str:
+        self.write("test.amber", text.encode())
+        return self.shale("run", "test.amber", *flags).stdout.decode()
 
-
-class Amber(unittest.TestCase):
     def assert_refused(self, text: str, message: str) -> None:
-        done = run_text(text)
-        self.assertEqual(done.returncode, 1, done.stderr)
-        self.assertIn(message, done.stderr)
-        self.assertNotIn("pass", done.stdout)
+        self.write("test.amber", text.encode())
+        done = self.shale("run", "test.amber", status=1)
+        self.assertIn(message, done.stderr.decode())
+        self.assertNotIn(b"pass", done.stdout)
 
     def test_scripts_pass_before_and_after_optimising(self) -> None:
         for name, count in (("buffers", 12), ("images", 4), ("vkscript", 3)):
             for level in ("-O0", "-O"):
                 with self.subTest(name=name, level=level):
-                    done = run_text((SCRIPTS / f"{name}.amber").read_text(), level)
-                    self.assertEqual(done.stdout, f"pass: {count} of {count} expectations hold\n", done.stderr)
-                    self.assertEqual(done.returncode, 0)
+                    out = self.output((SCRIPTS / f"{name}.amber").read_text(), level)
+                    self.assertEqual(out, f"pass: {count} of {count} expectations hold\n")
 
     def test_one_changed_value_fails(self) -> None:
         text = (SCRIPTS / "buffers.amber").read_text()
@@ -77,8 +71,8 @@ class Amber(unittest.TestCase):
                 self.assert_refused(f"{BUFFERS}EXPECT {expectation}", "test.amber:8: expectation failed")
 
     def test_byte_order_mark_and_carriage_returns(self) -> None:
-        done = run_text("\ufeff" + (SCRIPTS / "buffers.amber").read_text().replace("\n", "\r\n"))
-        self.assertEqual(done.returncode, 0, done.stderr)
+        out = self.output("\ufeff" + (SCRIPTS / "buffers.amber").read_text().replace("\n", "\r\n"))
+        self.assertIn("pass: 12 of 12", out)
 
     def test_what_is_not_supported_is_named(self) -> None:
         for line, name in (
@@ -116,7 +110,7 @@ class Amber(unittest.TestCase):
 
     @unittest.skipUnless(CORPUS.is_dir(), "needs the conformance suite's scripts in ../shared")
     def test_sample_of_the_conformance_suite(self) -> None:
-        tool = [sys.executable, str(ROOT / "tools/run_amber.py"), "--shale", SHALE, "--every", "29"]
+        tool = [sys.executable, str(ROOT / "tools/run_amber.py"), "--shale", str(SHALE), "--every", "29"]
         done = subprocess.run([*tool, str(CORPUS / "cts")], capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 

@@ -10,12 +10,13 @@ export PATH := $(SPIRV_TOOLS_BIN):$(PATH)
 
 .PHONY: all run test lint format bench examples install clean
 
-all: build/CMakeCache.txt
+all: build/.configured
 	@$(BUILD) release
 
-build/CMakeCache.txt:
+build/.configured:
 	@tools/install-dependencies.sh build
-	$(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake --preset release
+	CMAKE_GENERATOR=$$(command -v ninja >/dev/null && echo Ninja) cmake --preset release
+	@touch $@
 
 run: all
 	build/shale opt examples -o build/optimised

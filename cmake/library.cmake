@@ -20,7 +20,10 @@ set_target_properties(shale_shared PROPERTIES OUTPUT_NAME shale VERSION ${PROJEC
 # An archive cannot hide what its members share, so it holds one object, linked beforehand.
 set(merge_flags -r -nostdlib)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
-    list(APPEND merge_flags ${CMAKE_C_COMPILE_OPTIONS_IPO} $<$<C_COMPILER_ID:GNU>:-flinker-output=nolto-rel>)
+    list(APPEND merge_flags ${CMAKE_C_COMPILE_OPTIONS_IPO})
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+        list(APPEND merge_flags -flinker-output=nolto-rel)
+    endif()
 endif()
 add_custom_command(
     OUTPUT libshale.o

@@ -25,6 +25,7 @@ apt_install() {
     $as_root apt-get update -qq
     # shellcheck disable=SC2086
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+    rm -f build/.configured # So that CMake finds a new library.
 }
 
 # conda_install FOLDER PACKAGE...; fails where there is no micromamba. A changed list installs afresh.

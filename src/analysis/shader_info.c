@@ -85,6 +85,11 @@ static bool is_private_memory(const ir_module *m, ir_id pointer)
     return ir_storage(m, pointer) == SpvStorageClassFunction || ir_storage(m, pointer) == SpvStorageClassPrivate;
 }
 
+static bool holds_handles(const ir_module *m, ir_id pointer)
+{
+    return ir_is_pointer(m, pointer) && ir_type_has_trait(m, ir_pointee(m, pointer), IR_TYPE_OPAQUE);
+}
+
 static void trace_load(tracer *t, ir_id load)
 {
     const ir_module *m = t->m;
@@ -174,7 +179,10 @@ static uint8_t operand_access(const ir_module *m, ir_id id, uint32_t index)
         return IR_ACCESS_WRITE;
     case IR_OP_COPY_MEMORY:
     case IR_OP_COPY_MEMORY_SIZED:
-        return index == 0 ? IR_ACCESS_WRITE : IR_ACCESS_READ;
+        if (index == 0)
+            return IR_ACCESS_WRITE;
+        /* Copied handles are not followed. */
+        return holds_handles(m, ir_operand(m, id, index)) ? ANY_ACCESS : IR_ACCESS_READ;
     case IR_OP_CARRIED:
         return carried_access(m, id);
     default:

@@ -39,7 +39,7 @@ class Specialization(CommandTest):
         stored = next(words[1] for opcode, words in code if opcode == OP_STORE)
         for opcode, words in code:
             if opcode == OP_CONSTANT and words[1] == stored:
-                return sum(word << 32 * i for i, word in enumerate(words[2:])) % 2 ** int(kind[1:])
+                return sum(word << 32 * i for i, word in enumerate(words[2:])) % (1 << int(kind[1:]))
         return any(opcode == OP_CONSTANT_TRUE and words[1] == stored for opcode, words in code)
 
     def test_values_take_the_type_of_the_constant_or_are_refused(self) -> None:

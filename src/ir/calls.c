@@ -3,23 +3,32 @@
 #include "base/map.h"
 #include "ir/control.h"
 
+static void add_references(const ir_module *m, ir_call_graph *graph, ir_id user)
+{
+    for (uint32_t i = 0; i < ir_operand_count(m, user); i++) {
+        if (ir_op_of(m, ir_operand(m, user, i)) == IR_OP_FUNCTION) {
+            ir_push(m->context, &graph->calls, user);
+            ir_push(m->context, &graph->callees, ir_operand(m, user, i));
+        }
+    }
+}
+
 static void list_calls(const ir_module *m, ir_call_graph *graph)
 {
     ir_map numbers = {0};
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_function_calls row = {.function = function, .first_call = graph->calls.count};
-        ir_id body = ir_first_region(m, function);
-        for (ir_id item = body; item; item = ir_walk_next(m, item, function)) {
+        IR_WALK(m, item, function) {
             row.size++;
-            if (ir_op_of(m, item) == IR_OP_CALL)
-                ir_push(m->context, &graph->calls, item);
+            if (ir_op_of(m, item) == IR_OP_CALL || ir_op_of(m, item) == IR_OP_CARRIED)
+                add_references(m, graph, item);
         }
         row.call_count = graph->calls.count - row.first_call;
         IR_PUSH(m->context, &graph->functions, row);
         ir_map_set(m->context, &numbers, function, graph->functions.count);
     }
-    for (uint32_t i = 0; i < graph->calls.count; i++)
-        ir_push(m->context, &graph->callees, ir_map_get(&numbers, ir_operand(m, graph->calls.items[i], 0)) - 1);
+    for (uint32_t i = 0; i < graph->callees.count; i++)
+        graph->callees.items[i] = ir_map_get(&numbers, graph->callees.items[i]) - 1;
 }
 
 ir_call_graph ir_find_calls(const ir_module *m)

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "ir/constants.h"
+#include "ir/restructure.h"
 
 enum { LARGEST_CONTINUE_CONSTRUCT = 256 };
 
@@ -42,19 +43,6 @@ bool ir_spv_is_conditional_break(const ir_module *m, ir_id id, ir_id loop)
 }
 
 /* ---- Loops */
-
-static void turn_into_block(ir_module *m, ir_id loop)
-{
-    ir_id body = ir_first_region(m, loop);
-    uint32_t index = 0;
-    IR_FOR_EACH_PHI(m, phi, body)
-        ir_replace(m, phi, ir_operand(m, body, index++));
-    ir_truncate_operands(m, body, 0);
-    ir_node *node = ir_at(m, loop);
-    node->op = IR_OP_BLOCK;
-    node->flags = 0;
-    node->literal_count = 1;
-}
 
 /* Makes every repeat an exit from a new block, after which the loop repeats. */
 static void gather_repeats(ir_module *m, ir_id body)
@@ -116,7 +104,7 @@ static void prepare_loop(ir_module *m, ir_id loop)
     ir_id body = ir_first_region(m, loop);
     ir_id repeat = ir_next_jump(m, body);
     if (!repeat) {
-        turn_into_block(m, loop);
+        ir_reduce_to_block(m, loop, body);
         return;
     }
     if (repeat != ir_terminator(m, body) || ir_next_jump(m, repeat))

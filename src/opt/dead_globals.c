@@ -1,0 +1,140 @@
+/*
+ * Removes the functions, variables and specialization constants that nothing reaches, and the capabilities that only
+ * they needed. Types and plain constants need no pass: the writers leave out what is unused.
+ *
+ * Needs:  dead code, to find much.
+ * Leaves: outputs, payloads and whatever else another stage or the API could miss.
+ */
+#include "ir/control.h"
+#include "ir/notes.h"
+#include "ir/types.h"
+#include "opt/capabilities.h"
+#include "opt/passes.h"
+
+typedef struct collector {
+    ir_module *m;
+    bool *is_live;
+    ir_words work;
+    ir_feature_use used;
+} collector;
+
+static void mark(collector *c, ir_id id)
+{
+    if (!c->is_live[id] && ir_is_global(c->m, id)) {
+        c->is_live[id] = true;
+        ir_push(c->m->context, &c->work, id);
+    }
+}
+
+static void mark_parts(collector *c, ir_id id)
+{
+    const ir_module *m = c->m;
+    c->used.ops[ir_op_of(m, id)] = true;
+    mark(c, ir_type_of(m, id));
+    for (uint32_t i = ir_operand_count(m, id); i--;)
+        mark(c, ir_operand(m, id, i));
+}
+
+static void mark_notes(collector *c, ir_id id)
+{
+    IR_FOR_EACH_NOTE(c->m, note, id)
+        if (ir_operand_count(c->m, note))
+            mark_parts(c, note);
+}
+
+static void mark_reachable(collector *c)
+{
+    const ir_module *m = c->m;
+    while (c->work.count) {
+        ir_id id = ir_pop(&c->work);
+        mark_parts(c, id);
+        mark_notes(c, id);
+        ir_note_global_features(&c->used, m, id);
+        if (ir_op_of(m, id) != IR_OP_FUNCTION)
+            continue;
+        IR_WALK(m, item, id) {
+            mark_parts(c, item);
+            if (ir_has_flag(m, item, IR_DISTINCT) || ir_op_of(m, item) == IR_OP_VARIABLE)
+                mark_notes(c, item);
+        }
+    }
+}
+
+/* Merely declaring one of these makes a fragment shader run for every sample. */
+static bool forces_sample_shading(const ir_module *m, ir_id variable)
+{
+    uint32_t builtin = ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationBuiltIn, 0);
+    if (builtin == SpvBuiltInSampleId || builtin == SpvBuiltInSamplePosition)
+        return true;
+    return ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationSample) ||
+           ir_find_decoration(m, ir_pointee(m, variable), IR_ANY_MEMBER, SpvDecorationSample);
+}
+
+static bool is_root(const ir_module *m, ir_id global, const ir_pass_options *options)
+{
+    if (ir_op_of(m, global) == IR_OP_SPEC)
+        return options->preserve_spec_constants;
+    if (ir_is_exported(m, global))
+        return true;
+    switch (ir_storage(m, global)) {
+    case SpvStorageClassInput:
+        return forces_sample_shading(m, global);
+    case SpvStorageClassUniformConstant:
+    case SpvStorageClassUniform:
+    case SpvStorageClassStorageBuffer:
+    case SpvStorageClassAtomicCounter:
+    case SpvStorageClassPushConstant:
+    case SpvStorageClassShaderRecordBufferKHR:
+        return options->preserve_bindings;
+    case SpvStorageClassPrivate:
+    case SpvStorageClassWorkgroup:
+    case SpvStorageClassCrossWorkgroup:
+        return false;
+    default:
+        return true;
+    }
+}
+
+static void mark_roots(collector *c, const ir_pass_options *options)
+{
+    const ir_module *m = c->m;
+    mark(c, ir_resolve(m, m->workgroup_size));
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
+        for (uint32_t i = options->preserve_interface ? ir_operand_count(m, entry) : 1; i--;)
+            mark(c, ir_operand(m, entry, i));
+    IR_FOR_EACH(m, global, IR_GLOBALS)
+        if (is_root(m, global, options))
+            mark(c, global);
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
+        if (ir_is_exported(m, function))
+            mark(c, function);
+}
+
+static void prune_interface(collector *c, ir_id entry)
+{
+    uint32_t kept = 2;
+    for (uint32_t i = 2; i < ir_operand_count(c->m, entry); i++)
+        if (c->is_live[ir_operand(c->m, entry, i)])
+            ir_set_operand(c->m, entry, kept++, ir_operand(c->m, entry, i));
+    ir_truncate_operands(c->m, entry, kept);
+}
+
+bool ir_dead_globals(ir_module *m, const ir_pass_options *options)
+{
+    collector c = {.m = m, .is_live = ir_scratch_zeroed(m->context, m->node_count, sizeof(bool))};
+    c.is_live[IR_NONE] = true;
+    mark_roots(&c, options);
+    mark_reachable(&c);
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
+        prune_interface(&c, entry);
+    bool changed = false;
+    for (ir_id list = IR_GLOBALS; list <= IR_FUNCTIONS; list++) {
+        IR_FOR_EACH(m, item, list) {
+            if (!c.is_live[item]) {
+                ir_remove(m, item);
+                changed = true;
+            }
+        }
+    }
+    return ir_trim_capabilities(m, &c.used) || changed;
+}

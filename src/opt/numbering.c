@@ -1,0 +1,87 @@
+#include "opt/numbering.h"
+
+#include "analysis/pointers.h"
+#include "base/map.h"
+
+#include <string.h>
+
+enum { FIRST_CAPACITY = 256, IGNORED_FLAGS = IR_NON_UNIFORM | IR_ROOMY };
+
+static bool is_in_scope(const ir_module *m, ir_id id)
+{
+    const ir_node *node = ir_at(m, id);
+    return node->parent && node->op > IR_OP_REPLACED && ir_at(m, node->parent)->scratch;
+}
+
+static uint32_t hash_value(const ir_module *m, ir_id id)
+{
+    const ir_node *node = ir_at(m, id);
+    const uint32_t *words = m->words + node->words;
+    uint32_t hash = node->type << 9 ^ node->op;
+    if (ir_has_trait(m, id, IR_COMMUTES))
+        return ir_hash_step(ir_hash_step(hash, IR_MIN(words[0], words[1])), IR_MAX(words[0], words[1]));
+    hash = ir_hash_step(0, hash);
+    for (uint32_t i = 0; i < node->operand_count + node->literal_count; i++)
+        hash = ir_hash_step(hash, words[i]);
+    return hash;
+}
+
+static bool are_equal(const ir_module *m, ir_id earlier, ir_id id)
+{
+    const ir_node *a = ir_at(m, earlier);
+    const ir_node *b = ir_at(m, id);
+    if (a->op != b->op || a->type != b->type || (a->flags ^ b->flags) & ~(uint32_t)IGNORED_FLAGS ||
+        a->operand_count != b->operand_count || a->literal_count != b->literal_count)
+        return false;
+    const uint32_t *x = m->words + a->words;
+    const uint32_t *y = m->words + b->words;
+    if (ir_has_trait(m, id, IR_COMMUTES) && x[0] == y[1] && x[1] == y[0])
+        return true;
+    for (uint32_t i = 0; i < a->operand_count + a->literal_count; i++)
+        if (x[i] != y[i])
+            return false;
+    return true;
+}
+
+/* Forgets what has left scope, and grows if that is not enough. */
+static void make_room(ir_numbering *numbering, ir_module *m)
+{
+    ir_numbering old = *numbering;
+    numbering->count = 0;
+    for (uint32_t i = 0; i < old.capacity; i++)
+        if (old.entries[i].id && is_in_scope(m, old.entries[i].id))
+            old.entries[numbering->count++] = old.entries[i];
+    if (numbering->count >= old.capacity / 4)
+        numbering->capacity = IR_MAX(4 * old.capacity, FIRST_CAPACITY);
+    numbering->entries = ir_scratch_zeroed(m->context, numbering->capacity, sizeof *numbering->entries);
+    for (uint32_t i = 0; i < numbering->count; i++) {
+        uint32_t at = old.entries[i].hash;
+        while (numbering->entries[at & (numbering->capacity - 1)].id)
+            at++;
+        numbering->entries[at & (numbering->capacity - 1)] = old.entries[i];
+    }
+}
+
+ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
+{
+    bool repeats = ir_has_trait(m, id, IR_PURE | IR_QUAD) ||
+                   (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id));
+    if (!repeats || ir_has_flag(m, id, IR_DISTINCT))
+        return id;
+    if (IR_UNLIKELY(numbering->count >= numbering->capacity / 2))
+        make_room(numbering, m);
+    uint32_t hash = hash_value(m, id);
+    for (uint32_t at = hash;; at++) {
+        ir_interned *entry = &numbering->entries[at & (numbering->capacity - 1)];
+        if (!entry->id) {
+            *entry = (ir_interned){hash, id};
+            numbering->count++;
+            return id;
+        }
+        if (entry->hash != hash || !are_equal(m, entry->id, id))
+            continue;
+        if (!is_in_scope(m, entry->id) || (ir_has_trait(m, id, IR_QUAD) && ir_parent(m, entry->id) != ir_parent(m, id)))
+            entry->id = id;
+        return entry->id;
+    }
+}

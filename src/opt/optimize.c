@@ -1,0 +1,35 @@
+/* The order of the passes in -O and -Os. */
+#include "opt/passes.h"
+
+enum { MAX_ROUNDS = 4 };
+
+typedef struct pipeline {
+    ir_pass_runner run;
+    void *user;
+} pipeline;
+
+#define RUN(p, function) ((p)->run((p)->user, IR_PASS_##function))
+
+static bool promote_variables(const pipeline *p)
+{
+    bool changed = RUN(p, ir_split_variables);
+    return RUN(p, ir_variables_to_ssa) || changed;
+}
+
+void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner run, void *user)
+{
+    (void)m;
+    (void)options;
+    const pipeline *p = &(pipeline){run, user};
+    RUN(p, ir_inline);
+    RUN(p, ir_localize_variables);
+    promote_variables(p);
+    /* Indices that become known let more variables go. */
+    for (uint32_t round = 1;; round++) {
+        bool changed = RUN(p, ir_simplify);
+        changed |= RUN(p, ir_dead_code);
+        if (!changed || round == MAX_ROUNDS || !promote_variables(p))
+            break;
+    }
+    RUN(p, ir_dead_globals);
+}

@@ -1,0 +1,55 @@
+/*
+ * Removes names, source text and line information.
+ *
+ * Needs:  nothing.
+ * Leaves: debug printf, which is an effect.
+ */
+#include "ir/module.h"
+#include "opt/passes.h"
+
+static ir_id skip_names(const ir_module *m, ir_id note)
+{
+    while (ir_op_of(m, note) == IR_OP_NAME)
+        note = ir_next(m, note);
+    return note;
+}
+
+static bool is_note(ir_op op)
+{
+    return op >= IR_OP_NAME && op <= IR_OP_MODE;
+}
+
+/* Garbage is stripped along with the rest, which is quicker than telling them apart. */
+static bool strip_node(ir_module *m, ir_id id)
+{
+    ir_node *node = ir_at(m, id);
+    ir_op op = ir_op_of(m, id);
+    if (op <= IR_OP_REPLACED || op == IR_OP_REGION)
+        return false;
+    bool changed = false;
+    if (!ir_has_trait(m, id, IR_IS_TYPE) && node->location) {
+        node->location = IR_NONE;
+        changed = true;
+    }
+    if (op == IR_OP_JUMP || ir_has_trait(m, id, IR_CONSTRUCT) || op == IR_OP_NAME)
+        return changed;
+    ir_id *link = is_note(op) ? &node->next : &node->notes;
+    changed |= ir_op_of(m, *link) == IR_OP_NAME;
+    *link = skip_names(m, *link);
+    return changed;
+}
+
+bool ir_strip_debug(ir_module *m, const ir_pass_options *options)
+{
+    (void)options;
+    bool changed = false;
+    for (ir_id id = IR_VOID; id < m->node_count; id++)
+        changed |= strip_node(m, id);
+    IR_FOR_EACH(m, item, IR_HEADER) {
+        if (ir_op_of(m, item) == IR_OP_DIRECTIVE && ir_literal(m, item, 0) != SpvOpSamplerImageAddressingModeNV) {
+            ir_remove(m, item);
+            changed = true;
+        }
+    }
+    return changed;
+}

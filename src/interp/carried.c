@@ -50,7 +50,8 @@ static void run_equivalent(ir_subgroup *s, ir_id id)
                 b.bits = (uint32_t)ir_sign_extend(b.bits, 16);
             else if (opcode == SpvOpUMul32x16INTEL)
                 b.bits &= UINT16_MAX;
-            ir_write(s, id, i, lane, ir_combine(s->machine, lanewise_equivalent(opcode), ir_shape_of(m, id), a, b));
+            ir_write(s, id, i, lane,
+                     ir_combine_scalars(s->machine, lanewise_equivalent(opcode), ir_shape_of(m, id), a, b));
         }
     }
 }

@@ -64,12 +64,13 @@ static void load_or_store(ir_subgroup *s, ir_id id)
     uint64_t unit = ir_pointer_stride(machine, pointer);
     uint64_t order = ir_read(s, ir_argument(s, id, 1 + writes), 0, 0).bits;
     if (order > COLUMN_MAJOR)
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     ir_scalar stride = ir_read(s, ir_argument(s, id, 2 + writes), 0, 0);
     bool by_columns = order == COLUMN_MAJOR;
     for (uint32_t line = 0; line < (by_columns ? whole.columns : whole.rows); line++) {
-        ir_pointer start = ir_advance(machine, ir_read_pointer(s, pointer, 0), stride, (unit ? unit : size) * line);
-        ir_access access = ir_open(s, 0, start, writes);
+        ir_pointer start =
+            ir_advance_pointer(machine, ir_read_pointer(s, pointer, 0), stride, (unit ? unit : size) * line);
+        ir_access access = ir_open_access(s, 0, start, writes);
         for (uint32_t i = 0; i < (by_columns ? whole.rows : whole.columns); i++) {
             uint32_t row = by_columns ? i : line;
             uint32_t column = by_columns ? line : i;
@@ -108,8 +109,9 @@ static ir_scalar multiply_element(ir_subgroup *s, const matrix *in, ir_shape sha
         return ir_scalar_of(ir_float_bits(real, shape.bits), undefined);
     ir_op add = flags & RESULT_IS_SIGNED ? IR_OP_S_ADD_SAT : IR_OP_U_ADD_SAT;
     uint64_t mask = ir_bit_mask(shape.bits);
-    return ir_combine(s->machine, flags & SATURATES ? add : IR_OP_IADD, shape, ir_scalar_of(whole & mask, undefined),
-                      (ir_scalar){extend(c, &in[2], flags & C_IS_SIGNED) & mask, 0});
+    return ir_combine_scalars(s->machine, flags & SATURATES ? add : IR_OP_IADD, shape,
+                              ir_scalar_of(whole & mask, undefined),
+                              (ir_scalar){extend(c, &in[2], flags & C_IS_SIGNED) & mask, 0});
 }
 
 static void multiply_add(ir_subgroup *s, ir_id id)
@@ -119,7 +121,7 @@ static void multiply_add(ir_subgroup *s, ir_id id)
     for (uint32_t i = 0; i < 3; i++) {
         in[i] = matrix_of(s, ir_argument(s, id, i));
         if (in[i].shape.kind != result.shape.kind)
-            ir_refuse(s, id);
+            ir_stop_unsupported(s, id);
     }
     uint32_t flags = ir_operand_count(s->machine->m, id) > 3 ? ir_literal_argument(s, id, 3) : 0;
     uint32_t at[2];
@@ -195,7 +197,7 @@ static ir_handler elementwise_handler(ir_machine *machine, ir_id id)
             return NULL;
     }
     ir_apply_float_controls(machine, &operation);
-    machine->plans[id].operation = memcpy(ir_take(machine, 1, sizeof operation), &operation, sizeof operation);
+    machine->plans[id].operation = memcpy(ir_take_memory(machine, 1, sizeof operation), &operation, sizeof operation);
     return ir_run_lanewise;
 }
 

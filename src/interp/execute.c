@@ -209,8 +209,8 @@ void ir_copy_by_value(ir_subgroup *s, ir_id parameter)
     const ir_object *object = &s->machine->objects.items[index];
     ir_pointer copy = {.address = object->address, .object = index};
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access from = ir_open(s, lane, ir_read_pointer(s, parameter, lane), false);
-        ir_access to = ir_open(s, lane, copy, true);
+        ir_access from = ir_open_access(s, lane, ir_read_pointer(s, parameter, lane), false);
+        ir_access to = ir_open_access(s, lane, copy, true);
         ir_copy_bytes(&to, &from, object->size);
         ir_write_pointer(s, parameter, lane, copy);
     }
@@ -271,7 +271,7 @@ static void run_control(ir_subgroup *s, ir_id id)
     case IR_OP_UNREACHABLE:
         ir_stop_fault(s, s->lanes[0], IR_FAULT_UNREACHABLE, "reached code that is marked as unreachable");
     default:
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     }
 }
 

@@ -77,7 +77,7 @@ static void run_two_results(ir_subgroup *s, ir_id id)
     uint32_t pointee_bits = ir_is_pointer(m, target) ? ir_shape_of_type(m, ir_pointee(m, target)).bits : 0;
     uint32_t size = is_integer ? (pointee_bits ? pointee_bits / 8 : 4) : shape.bits / 8U;
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, target, lane), true);
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, target, lane), true);
         uint64_t stride = access.pointer.matrix.is_row_major ? access.pointer.matrix.stride : size;
         for (uint32_t i = 0; i < shape.lanes; i++) {
             ir_scalar x = ir_read(s, ir_argument(s, id, FIRST), i, lane);
@@ -111,7 +111,7 @@ static void run_vector_access(ir_subgroup *s, ir_id id)
     IR_FOR_EACH_LANE(s, lane) {
         ir_pointer base = ir_read_pointer(s, ir_argument(s, id, FIRST + 1U + writes), lane);
         ir_scalar offset = ir_read(s, ir_argument(s, id, FIRST + (uint32_t)writes), 0, lane);
-        ir_access access = ir_open(s, lane, ir_advance(s->machine, base, offset, stride), writes);
+        ir_access access = ir_open_access(s, lane, ir_advance_pointer(s->machine, base, offset, stride), writes);
         for (uint32_t i = 0; i < shape.lanes; i++) {
             ir_scalar part = writes ? ir_read(s, value, i, lane) : ir_load_scalar(&access, (uint64_t)i * size, size);
             if (converts) {
@@ -149,7 +149,7 @@ static void run_trinary(ir_subgroup *s, ir_id id)
     ir_machine *machine = s->machine;
     uint32_t number = number_of(s, id) - 1;
     if (number > 8)
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     ir_op min = least[number % 3];
     ir_op max = most[number % 3];
     ir_shape shape = shape_of_kind(s, id, number % 3 ? IR_KIND_INT : IR_KIND_FLOAT);
@@ -158,12 +158,12 @@ static void run_trinary(ir_subgroup *s, ir_id id)
             ir_scalar x = ir_read(s, ir_argument(s, id, FIRST), i, lane);
             ir_scalar y = ir_read(s, ir_argument(s, id, FIRST + 1), i, lane);
             ir_scalar z = ir_read(s, ir_argument(s, id, FIRST + 2), i, lane);
-            ir_scalar low = ir_combine(machine, min, shape, x, y);
-            ir_scalar high = ir_combine(machine, max, shape, x, y);
-            ir_scalar raised = ir_combine(machine, max, shape, number / 3 == 1 ? high : low, z);
+            ir_scalar low = ir_combine_scalars(machine, min, shape, x, y);
+            ir_scalar high = ir_combine_scalars(machine, max, shape, x, y);
+            ir_scalar raised = ir_combine_scalars(machine, max, shape, number / 3 == 1 ? high : low, z);
             if (number / 3 != 1)
-                raised = number < 3 ? ir_combine(machine, min, shape, low, z)
-                                    : ir_combine(machine, min, shape, high, raised);
+                raised = number < 3 ? ir_combine_scalars(machine, min, shape, low, z)
+                                    : ir_combine_scalars(machine, min, shape, high, raised);
             ir_write(s, id, i, lane, raised);
         }
     }

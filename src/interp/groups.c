@@ -114,9 +114,9 @@ static void vote(ir_subgroup *s, ir_id id)
             for (uint32_t i = 0; i < shape.lanes; i++) {
                 ir_scalar voice = get(&g, value, i, index);
                 if (g.op == IR_OP_VOTE_EQUAL)
-                    voice = ir_combine(s->machine, shape.kind == IR_KIND_FLOAT ? IR_OP_FEQ : IR_OP_IEQ, shape, voice,
-                                       get(&g, value, i, s->lanes[0]));
-                verdict = ir_combine(s->machine, join, boolean, verdict, voice);
+                    voice = ir_combine_scalars(s->machine, shape.kind == IR_KIND_FLOAT ? IR_OP_FEQ : IR_OP_IEQ, shape,
+                                               voice, get(&g, value, i, s->lanes[0]));
+                verdict = ir_combine_scalars(s->machine, join, boolean, verdict, voice);
             }
         }
         FOR_EACH_MEMBER(&g, index, start, start + span)
@@ -279,7 +279,7 @@ static void fold_range(const group *g, ir_id id, uint32_t cell, uint32_t start, 
             continue;
         ir_scalar before = total;
         ir_scalar value = get(g, ir_argument(s, id, 2), cell, index);
-        total = is_first ? value : ir_combine(s->machine, f.op, shape, total, value);
+        total = is_first ? value : ir_combine_scalars(s->machine, f.op, shape, total, value);
         is_first = false;
         put(g, id, cell, index, kind == SpvGroupOperationExclusiveScan ? before : total);
     }
@@ -329,8 +329,8 @@ static void partition_by_value(ir_subgroup *s, ir_id id)
         ir_mask undefined = {0};
         IR_FOR_EACH_LANE(s, other) {
             for (uint32_t i = 0; other != lane && i < shape.lanes; i++) {
-                ir_scalar same =
-                    ir_combine(s->machine, equals, shape, ir_read(s, value, i, lane), ir_read(s, value, i, other));
+                ir_scalar same = ir_combine_scalars(s->machine, equals, shape, ir_read(s, value, i, lane),
+                                                    ir_read(s, value, i, other));
                 if (same.undefined || !same.bits)
                     ir_mask_add(same.undefined ? &undefined : &others, other);
             }
@@ -351,9 +351,10 @@ static void copy_for_group(ir_subgroup *s, ir_id id)
     uint64_t count = IR_MIN(ir_read(s, ir_argument(s, id, 3), 0, lane).bits, IR_RUN_MEMORY_LIMIT);
     for (ir_scalar i = {0}; size && i.bits < count; i.bits++) {
         ir_pointer source = ir_read_pointer(s, ir_argument(s, id, 2), lane);
-        ir_access from = ir_open(s, lane, ir_advance(machine, source, i, gathers ? stride : size), false);
-        ir_access to =
-            ir_open(s, lane, ir_advance(machine, ir_read_pointer(s, target, lane), i, gathers ? size : stride), true);
+        ir_access from =
+            ir_open_access(s, lane, ir_advance_pointer(machine, source, i, gathers ? stride : size), false);
+        ir_access to = ir_open_access(
+            s, lane, ir_advance_pointer(machine, ir_read_pointer(s, target, lane), i, gathers ? size : stride), true);
         ir_copy_bytes(&to, &from, size);
     }
     group g = group_of(s, id);
@@ -394,5 +395,5 @@ ir_handler ir_group_handler(ir_machine *machine, ir_id id)
     if (ir_constant_cell(machine, ir_argument(&machine->setup, id, 0), 0) > SpvScopeWorkgroup)
         return handler;
     machine->plans[id].is_collective = true;
-    return handler == elect || handler == ballot || handler == inspect_ballot ? ir_refuse : handler;
+    return handler == elect || handler == ballot || handler == inspect_ballot ? ir_stop_unsupported : handler;
 }

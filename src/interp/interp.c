@@ -121,7 +121,7 @@ static const ir_binding *argument_binding(ir_machine *machine, ir_id parameter, 
 static ir_pointer *place_arguments(ir_machine *machine)
 {
     const ir_module *m = machine->m;
-    ir_pointer *places = ir_take(machine, ir_operand_count(m, ir_type_of(m, machine->function)), sizeof *places);
+    ir_pointer *places = ir_take_memory(machine, ir_operand_count(m, ir_type_of(m, machine->function)), sizeof *places);
     uint32_t index = 0;
     FOR_EACH_PARAMETER(m, parameter, machine->function) {
         const ir_binding *binding = argument_binding(machine, parameter, index);
@@ -141,7 +141,7 @@ static void pass_arguments(ir_subgroup *s, const ir_pointer *places)
     FOR_EACH_PARAMETER(m, parameter, s->machine->function) {
         s->machine->at = parameter;
         IR_FOR_EACH_LANE(s, lane) {
-            ir_access access = ir_open(s, lane, *places, false);
+            ir_access access = ir_open_access(s, lane, *places, false);
             if (ir_is_pointer(m, parameter))
                 ir_write_pointer(s, parameter, lane, *places);
             else

@@ -71,7 +71,7 @@ static ir_layout structure(ir_machine *machine, ir_id type)
 {
     const ir_module *m = machine->m;
     ir_layout layout = {.count = ir_operand_count(m, type), .alignment = 1};
-    layout.members = ir_take(machine, layout.count + 1, sizeof *layout.members);
+    layout.members = ir_take_memory(machine, layout.count + 1, sizeof *layout.members);
     for (uint32_t i = 0; i < layout.count; i++)
         layout.members[i].offset = UINT64_MAX;
     read_member_decorations(m, type, layout.members);
@@ -155,7 +155,7 @@ const ir_layout *ir_layout_of(ir_machine *machine, ir_id type)
         ir_stop_malformed(machine);
     ir_plan *plan = &machine->plans[type];
     if (IR_UNLIKELY(!plan->layout)) {
-        ir_layout *layout = ir_take(machine, 1, sizeof *layout);
+        ir_layout *layout = ir_take_memory(machine, 1, sizeof *layout);
         *layout = compute_layout(machine, type);
         plan->layout = layout;
     }

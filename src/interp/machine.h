@@ -198,7 +198,7 @@ uint64_t ir_constant_cell(ir_machine *machine, ir_id constant, uint32_t cell);
 void ir_create_subgroups(ir_machine *machine, uint32_t count);
 
 /* Zeroed scratch memory that counts against the limit. */
-void *ir_take(ir_machine *machine, uint64_t count, uint64_t size);
+void *ir_take_memory(ir_machine *machine, uint64_t count, uint64_t size);
 /* Room for this many scalars, until the next call. */
 ir_batch ir_temporary(ir_machine *machine, size_t count);
 
@@ -207,7 +207,7 @@ ir_batch ir_temporary(ir_machine *machine, size_t count);
 _Noreturn void ir_stop(ir_machine *machine, shale_status status, const char *format, ...) IR_PRINTF(3, 4);
 _Noreturn void ir_stop_fault(ir_subgroup *s, uint32_t lane, ir_fault fault, const char *format, ...) IR_PRINTF(4, 5);
 _Noreturn void ir_stop_malformed(ir_machine *machine);
-_Noreturn void ir_refuse(ir_subgroup *s, ir_id id);
+_Noreturn void ir_stop_unsupported(ir_subgroup *s, ir_id id);
 void ir_note_undefined_use(ir_subgroup *s, uint32_t lane);
 /* For a message: `"name"`, or `fallback`. */
 const char *ir_quoted_name(ir_machine *machine, ir_id id, const char *fallback);
@@ -249,14 +249,14 @@ void ir_gather_lanes(const ir_subgroup *s, ir_id value, uint32_t lane, ir_lanes 
 /* Adds the entry point's float controls. */
 void ir_apply_float_controls(const ir_machine *machine, ir_operation *operation);
 /* A lanewise operation whose operands and result are scalars of this shape. */
-ir_scalar ir_combine(ir_machine *machine, ir_op op, ir_shape shape, ir_scalar a, ir_scalar b);
+ir_scalar ir_combine_scalars(ir_machine *machine, ir_op op, ir_shape shape, ir_scalar a, ir_scalar b);
 
 /* ---- pointers.c and memory.c */
 
 ir_pointer ir_read_pointer(const ir_subgroup *s, ir_id value, uint32_t lane);
 void ir_write_pointer(const ir_subgroup *s, ir_id value, uint32_t lane, ir_pointer pointer);
 /* The pointer, `count` times `stride` bytes further on. */
-ir_pointer ir_advance(const ir_machine *machine, ir_pointer pointer, ir_scalar count, uint64_t stride);
+ir_pointer ir_advance_pointer(const ir_machine *machine, ir_pointer pointer, ir_scalar count, uint64_t stride);
 /* The bytes between one pointee of this pointer value and the next. */
 uint64_t ir_pointer_stride(ir_machine *machine, ir_id pointer);
 
@@ -271,7 +271,7 @@ typedef struct ir_access {
     uint64_t start, size;
 } ir_access;
 
-ir_access ir_open(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool writes);
+ir_access ir_open_access(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool writes);
 ir_scalar ir_load_scalar(const ir_access *access, uint64_t offset, uint32_t size);
 void ir_store_scalar(const ir_access *access, uint64_t offset, uint32_t size, ir_scalar value);
 /* Loads or stores, as the access says. Cell i is at index i * `step` of `cells`. */

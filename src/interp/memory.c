@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-ir_access ir_open(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool writes)
+ir_access ir_open_access(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool writes)
 {
     ir_machine *machine = s->machine;
     const ir_object *object =
@@ -216,7 +216,7 @@ static void load_or_store(ir_subgroup *s, ir_id id)
     ir_batch cells = ir_cells(s, value);
     s->polls += ir_has_flag(m, id, IR_VOLATILE);
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, ir_operand(m, id, 0), lane), value != id);
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, ir_operand(m, id, 0), lane), value != id);
         ir_transfer(&access, ir_type_of(m, value), ir_batch_from(cells, lane), s->machine->width);
     }
 }
@@ -231,7 +231,7 @@ static void load_shared_place(ir_subgroup *s, ir_id id)
     IR_FOR_EACH_LANE(s, lane)
         if (ir_mask_has(s->helpers, reader))
             reader = lane;
-    ir_access access = ir_open(s, reader, ir_read_pointer(s, ir_operand(m, id, 0), reader), false);
+    ir_access access = ir_open_access(s, reader, ir_read_pointer(s, ir_operand(m, id, 0), reader), false);
     ir_transfer(&access, ir_type_of(m, id), cells, width);
     s->polls += ir_has_flag(m, id, IR_VOLATILE);
     for (size_t at = 0; at < ir_cell_count(s, id) * width; at += width) {
@@ -291,8 +291,8 @@ static void copy_memory(ir_subgroup *s, ir_id id)
     ir_id source = ir_operand(m, id, 1);
     ir_id type = ir_pointee(m, ir_pointee(m, target) ? target : source);
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access from = ir_open(s, lane, ir_read_pointer(s, source, lane), false);
-        ir_access to = ir_open(s, lane, ir_read_pointer(s, target, lane), true);
+        ir_access from = ir_open_access(s, lane, ir_read_pointer(s, source, lane), false);
+        ir_access to = ir_open_access(s, lane, ir_read_pointer(s, target, lane), true);
         if (ir_op_of(m, id) == IR_OP_COPY_MEMORY_SIZED) {
             ir_scalar size = ir_read(s, ir_argument(s, id, 2), 0, lane);
             if (size.undefined)
@@ -338,7 +338,7 @@ static ir_scalar atomic_update(ir_subgroup *s, ir_id id, uint32_t cell, uint32_t
     }
     ir_scalar value = ir_operand_count(m, id) > 3 ? ir_read(s, ir_operand(m, id, 3), cell, lane) : (ir_scalar){1, 0};
     ir_op op = atomic_arithmetic(ir_op_of(m, id));
-    return op == IR_OP_NONE ? value : ir_combine(s->machine, op, ir_shape_of(m, id), old, value);
+    return op == IR_OP_NONE ? value : ir_combine_scalars(s->machine, op, ir_shape_of(m, id), old, value);
 }
 
 /* Lanes take their turns in order. A helper changes nothing, and what it reads is undefined. */
@@ -349,10 +349,11 @@ static void run_atomic(ir_subgroup *s, ir_id id)
     ir_shape shape = ir_shape_of(m, op == IR_OP_ATOMIC_STORE ? ir_operand(m, id, 3) : id);
     uint32_t size = shape.bits / 8U;
     if (!size)
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     s->polls++;
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, ir_argument(s, id, 0), lane), op != IR_OP_ATOMIC_LOAD);
+        ir_access access =
+            ir_open_access(s, lane, ir_read_pointer(s, ir_argument(s, id, 0), lane), op != IR_OP_ATOMIC_LOAD);
         for (uint32_t i = 0; i < shape.lanes; i++) {
             ir_scalar old = ir_load_scalar(&access, (uint64_t)i * size, size);
             if (access.writes)
@@ -368,7 +369,7 @@ static void run_atomic_flag(ir_subgroup *s, ir_id id)
     bool sets = ir_carried_opcode(s->machine->m, id) == SpvOpAtomicFlagTestAndSet;
     s->polls++;
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, ir_argument(s, id, 0), lane), true);
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, ir_argument(s, id, 0), lane), true);
         ir_scalar old = ir_load_scalar(&access, 0, 4);
         ir_store_scalar(&access, 0, 4, (ir_scalar){sets, 0});
         if (sets)

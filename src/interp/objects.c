@@ -42,7 +42,7 @@ ir_pointer ir_add_object(ir_machine *machine, ir_object object)
         object.offset = machine->invocation_bytes;
         machine->invocation_bytes += 2 * object.size;
     } else if (object.kind == IR_OBJECT_DISPATCH || object.kind == IR_OBJECT_WORKGROUP) {
-        object.data = ir_take(machine, object.size, 2);
+        object.data = ir_take_memory(machine, object.size, 2);
     }
     IR_PUSH(machine->context, &machine->objects, object);
     return (ir_pointer){.address = object.address, .object = machine->objects.count - 1};
@@ -194,7 +194,7 @@ static ir_pointer place_shared_block(ir_machine *machine, ir_object object)
                 is_zeroed |= ir_operand(m, other, 0) != IR_NONE;
             }
         }
-        object.initial = is_zeroed ? ir_take(machine, object.size, 2) : NULL;
+        object.initial = is_zeroed ? ir_take_memory(machine, object.size, 2) : NULL;
         machine->aliased_blocks = ir_add_object(machine, object).object;
     }
     return (ir_pointer){.address = machine->objects.items[machine->aliased_blocks].address,
@@ -272,7 +272,7 @@ void ir_initialize_variable(ir_machine *machine, ir_id variable)
     if (!is_zero)
         ir_prepare_global(machine, value);
     ir_object *object = &machine->objects.items[index];
-    uint8_t *bytes = kind == IR_OBJECT_DISPATCH ? object->data : ir_take(machine, object->size, 2);
+    uint8_t *bytes = kind == IR_OBJECT_DISPATCH ? object->data : ir_take_memory(machine, object->size, 2);
     object->initial = bytes;
     if (is_zero)
         return;

@@ -26,7 +26,7 @@ void ir_write_pointer(const ir_subgroup *s, ir_id value, uint32_t lane, ir_point
     ir_write(s, value, 1, lane, (ir_scalar){tag, 0});
 }
 
-ir_pointer ir_advance(const ir_machine *machine, ir_pointer pointer, ir_scalar count, uint64_t stride)
+ir_pointer ir_advance_pointer(const ir_machine *machine, ir_pointer pointer, ir_scalar count, uint64_t stride)
 {
     if (!pointer.is_unbound)
         pointer.address = (pointer.address + count.bits * stride) & machine->address_mask;
@@ -50,7 +50,7 @@ static ir_pointer pick_descriptor(ir_machine *machine, ir_pointer pointer, ir_id
     ir_id type = part;
     for (; ir_op_of(machine->m, type) == IR_OP_TYPE_ARRAY; type = ir_operand(machine->m, type, 0))
         inside *= ir_layout_of(machine, type)->count;
-    pointer = ir_advance(machine, pointer, index, inside);
+    pointer = ir_advance_pointer(machine, pointer, index, inside);
     return type == part ? ir_follow_descriptor(machine, pointer) : pointer;
 }
 
@@ -64,7 +64,7 @@ static ir_pointer step_in(ir_machine *machine, ir_pointer pointer, ir_id *type, 
     uint64_t offset = ir_enter_part(machine, type, &pointer.matrix, index.bits);
     if (machine->objects.items[pointer.object].kind == IR_OBJECT_DESCRIPTORS && !pointer.is_unbound)
         return pick_descriptor(machine, pointer, *type, index);
-    return ir_advance(machine, pointer, (ir_scalar){offset, index.undefined}, 1);
+    return ir_advance_pointer(machine, pointer, (ir_scalar){offset, index.undefined}, 1);
 }
 
 static void take_part(ir_subgroup *s, ir_id id)
@@ -87,7 +87,7 @@ static void offset_pointer(ir_subgroup *s, ir_id id)
     uint64_t stride = ir_pointer_stride(s->machine, base);
     IR_FOR_EACH_LANE(s, lane) {
         ir_scalar count = ir_read_signed(s, ir_operand(s->machine->m, id, 1), 0, lane);
-        ir_write_pointer(s, id, lane, ir_advance(s->machine, ir_read_pointer(s, base, lane), count, stride));
+        ir_write_pointer(s, id, lane, ir_advance_pointer(s->machine, ir_read_pointer(s, base, lane), count, stride));
     }
 }
 
@@ -109,7 +109,7 @@ static void follow_untyped_chain(ir_subgroup *s, ir_id id)
         pointer.matrix = (ir_matrix_layout){0};
         for (uint32_t i = 2; i < ir_operand_count(m, id); i++) {
             ir_scalar index = ir_read_signed(s, ir_operand(m, id, i), 0, lane);
-            pointer = has_element && i == 2 ? ir_advance(machine, pointer, index, stride)
+            pointer = has_element && i == 2 ? ir_advance_pointer(machine, pointer, index, stride)
                                             : step_in(machine, pointer, &type, index, is_physical);
         }
         ir_write_pointer(s, id, lane, pointer);
@@ -133,7 +133,7 @@ static void measure_array(ir_subgroup *s, ir_id id)
         ir_stop_malformed(machine);
     uint64_t stride = ir_layout_of(machine, ir_operand(machine->m, type, member))->stride;
     IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, block, lane), false);
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, block, lane), false);
         uint64_t start = access.start + layout->members[member].offset;
         uint64_t length = stride && start < access.size ? (access.size - start) / stride : 0;
         write_number(s, id, lane, length, access.pointer.undefined || access.pointer.is_stray);
@@ -159,7 +159,8 @@ static void from_integer(ir_subgroup *s, ir_id id)
     IR_FOR_EACH_LANE(s, lane) {
         ir_pointer pointer = {0};
         for (uint32_t i = 0; i < ir_cell_count(s, number); i++)
-            pointer = ir_advance(s->machine, pointer, ir_read(s, number, i, lane), (uint64_t)1 << i * bits % 64);
+            pointer =
+                ir_advance_pointer(s->machine, pointer, ir_read(s, number, i, lane), (uint64_t)1 << i * bits % 64);
         ir_write_pointer(s, id, lane, pointer);
     }
 }

@@ -15,7 +15,7 @@ static _Noreturn void stop_too_large(ir_machine *machine)
             (uint32_t)(IR_RUN_MEMORY_LIMIT >> 20));
 }
 
-void *ir_take(ir_machine *machine, uint64_t count, uint64_t size)
+void *ir_take_memory(ir_machine *machine, uint64_t count, uint64_t size)
 {
     if (size && count > (IR_RUN_MEMORY_LIMIT - machine->bytes_taken) / size)
         stop_too_large(machine);
@@ -25,7 +25,7 @@ void *ir_take(ir_machine *machine, uint64_t count, uint64_t size)
 
 static ir_batch take_scalars(ir_machine *machine, uint64_t count)
 {
-    uint64_t *bits = ir_take(machine, count, sizeof *bits + 1);
+    uint64_t *bits = ir_take_memory(machine, count, sizeof *bits + 1);
     return (ir_batch){bits, (uint8_t *)(bits + count)};
 }
 
@@ -91,7 +91,7 @@ static ir_handler find_handler(ir_machine *machine, ir_id id)
         if (handler)
             return handler;
     }
-    return ir_refuse;
+    return ir_stop_unsupported;
 }
 
 static void prepare_operands(ir_machine *machine, ir_id id)
@@ -290,13 +290,13 @@ void ir_prepare_functions(ir_machine *machine)
 
 void ir_create_subgroups(ir_machine *machine, uint32_t count)
 {
-    machine->subgroups = ir_take(machine, count, sizeof *machine->subgroups);
+    machine->subgroups = ir_take_memory(machine, count, sizeof *machine->subgroups);
     machine->subgroup_count = count;
     for (uint32_t i = 0; i < count; i++) {
         ir_subgroup *s = &machine->subgroups[i];
         s->machine = machine;
         s->cells = take_scalars(machine, machine->cell_count * machine->width);
-        s->memory = ir_take(machine, machine->invocation_bytes, machine->width);
-        s->frames = ir_take(machine, machine->frame_count, sizeof *s->frames);
+        s->memory = ir_take_memory(machine, machine->invocation_bytes, machine->width);
+        s->frames = ir_take_memory(machine, machine->frame_count, sizeof *s->frames);
     }
 }

@@ -13,8 +13,8 @@ static ir_scalar difference(ir_subgroup *s, ir_id value, uint32_t cell, uint32_t
     uint32_t pair[2];
     if (!ir_quad_neighbours(s, lane, axis, is_coarse, pair))
         return ir_scalar_of(0, true);
-    return ir_combine(s->machine, IR_OP_FSUB, ir_shape_of(s->machine->m, value), ir_read(s, value, cell, pair[1]),
-                      ir_read(s, value, cell, pair[0]));
+    return ir_combine_scalars(s->machine, IR_OP_FSUB, ir_shape_of(s->machine->m, value),
+                              ir_read(s, value, cell, pair[1]), ir_read(s, value, cell, pair[0]));
 }
 
 /* Those that leave the choice to the implementation are fine ones. */
@@ -34,7 +34,7 @@ static void derive(ir_subgroup *s, ir_id id)
                 ir_scalar down = difference(s, value, i, lane, 1, is_coarse);
                 slope.bits &= ir_bit_mask(shape.bits - 1U);
                 down.bits &= ir_bit_mask(shape.bits - 1U);
-                slope = ir_combine(s->machine, IR_OP_FADD, shape, slope, down);
+                slope = ir_combine_scalars(s->machine, IR_OP_FADD, shape, slope, down);
             }
             ir_write(s, id, i, lane, slope);
         }
@@ -44,7 +44,7 @@ static void derive(ir_subgroup *s, ir_id id)
 /* Every lane has its inputs, active or not. */
 static ir_scalar input_of(ir_subgroup *s, ir_pointer pointer, uint32_t cell, uint32_t lane, ir_shape shape)
 {
-    ir_access access = ir_open(s, lane, pointer, false);
+    ir_access access = ir_open_access(s, lane, pointer, false);
     return ir_load_scalar(&access, (uint64_t)cell * (shape.bits / 8U), shape.bits / 8U);
 }
 
@@ -56,19 +56,19 @@ static void interpolate_at(ir_subgroup *s, ir_id id)
     bool is_moved = ir_op_of(m, id) == IR_OP_AT_OFFSET;
     ir_id offset = is_moved ? ir_argument(s, id, 1) : IR_NONE;
     if (s->machine->model != SpvExecutionModelFragment || (is_moved && ir_shape_of(m, offset).kind != IR_KIND_FLOAT))
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     IR_FOR_EACH_LANE(s, lane) {
         ir_pointer pointer = ir_read_pointer(s, ir_operand(m, id, 0), lane);
         for (uint32_t i = 0; i < shape.lanes; i++) {
             ir_scalar value = input_of(s, pointer, i, lane, shape);
             for (uint32_t axis = 0; is_moved && axis < 2; axis++) {
                 ir_scalar before = input_of(s, pointer, i, lane & ~(1U << axis), shape);
-                ir_scalar slope = ir_combine(s->machine, IR_OP_FSUB, shape,
-                                             input_of(s, pointer, i, lane | 1U << axis, shape), before);
+                ir_scalar slope = ir_combine_scalars(s->machine, IR_OP_FSUB, shape,
+                                                     input_of(s, pointer, i, lane | 1U << axis, shape), before);
                 ir_scalar step = ir_read(s, offset, axis, lane);
                 step.bits = ir_float_bits(ir_float_value(step.bits, ir_shape_of(m, offset).bits), shape.bits);
-                value = ir_combine(s->machine, IR_OP_FADD, shape, value,
-                                   ir_combine(s->machine, IR_OP_FMUL, shape, slope, step));
+                value = ir_combine_scalars(s->machine, IR_OP_FADD, shape, value,
+                                           ir_combine_scalars(s->machine, IR_OP_FMUL, shape, slope, step));
             }
             ir_write(s, id, i, lane, value);
         }

@@ -113,7 +113,7 @@ void ir_stop_malformed(ir_machine *machine)
     ir_stop(machine, SHALE_ERROR_INVALID, "the operands do not suit %s%s", prefix, name);
 }
 
-void ir_refuse(ir_subgroup *s, ir_id id)
+void ir_stop_unsupported(ir_subgroup *s, ir_id id)
 {
     const char *prefix = NULL;
     const char *name = instruction_name(s->machine, id, &prefix);

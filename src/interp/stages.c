@@ -269,7 +269,7 @@ static ir_access open_port(ir_subgroup *s, const ir_port *port, uint32_t lane, b
 {
     ir_pointer pointer = {.address = s->machine->objects.items[port->object].address + port->offset,
                           .object = port->object};
-    return ir_open(s, lane, pointer, writes);
+    return ir_open_access(s, lane, pointer, writes);
 }
 
 static void feed(ir_subgroup *s, const ir_port *port, uint32_t lane, uint64_t bits)
@@ -320,7 +320,7 @@ void ir_collect_outputs(ir_subgroup *s)
         for (uint32_t i = 0; i < machine->outputs.count && !ir_mask_has(s->helpers, lane); i++) {
             const ir_port *port = &machine->outputs.items[i];
             ir_access from = open_port(s, port, lane, false);
-            ir_access to = ir_open(s, lane, ir_pointer_to_binding(machine, port->binding), true);
+            ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(machine, port->binding), true);
             ir_store_scalar(&to, index * IR_LOCATION_SIZE + port->component * 4, IR_MAX(port->size, 4),
                             ir_load_scalar(&from, 0, port->size));
         }

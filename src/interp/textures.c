@@ -331,10 +331,10 @@ static void point_at_texel(ir_subgroup *s, ir_id id)
     texture t = describe(s, id);
     ir_id type = ir_pointee(m, ir_operand(m, id, 0));
     if (ir_op_of(m, type) != IR_OP_TYPE_IMAGE)
-        ir_refuse(s, id);
+        ir_stop_unsupported(s, id);
     IR_FOR_EACH_LANE(s, lane) {
         ir_scalar handle = {0};
-        ir_access access = ir_open(s, lane, ir_read_pointer(s, ir_operand(m, id, 0), lane), false);
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, ir_operand(m, id, 0), lane), false);
         ir_transfer(&access, type, (ir_batch){&handle.bits, &handle.undefined}, 1);
         open_image(&t, lane, type, handle);
         ir_texel_position position = read_position(&t, ir_literal(m, type, 3) ? ir_operand(m, id, 2) : IR_NONE);
@@ -393,7 +393,7 @@ static void make_constant_sampler(ir_subgroup *s, ir_id id)
         ir_stop_malformed(s->machine);
     shale_address_mode mode = modes[ir_literal_argument(s, id, 0)];
     shale_filter filter = ir_literal_argument(s, id, 2) ? SHALE_FILTER_LINEAR : SHALE_FILTER_NEAREST;
-    ir_binding *binding = ir_take(s->machine, 1, sizeof *binding);
+    ir_binding *binding = ir_take_memory(s->machine, 1, sizeof *binding);
     *binding = (ir_binding){.kind = IR_BIND_IMAGE, .has_sampler = true};
     binding->sampler = (shale_sampler){.mag_filter = filter,
                                        .min_filter = filter,

@@ -206,10 +206,10 @@ void ir_apply_float_controls(const ir_machine *machine, ir_operation *operation)
         operation->flags |= IR_ROUND_ZERO;
 }
 
-ir_scalar ir_combine(ir_machine *machine, ir_op op, ir_shape shape, ir_scalar a, ir_scalar b)
+ir_scalar ir_combine_scalars(ir_machine *machine, ir_op op, ir_shape shape, ir_scalar a, ir_scalar b)
 {
     if (!shape.kind)
-        ir_refuse(&machine->setup, machine->at);
+        ir_stop_unsupported(&machine->setup, machine->at);
     ir_grid grid = {shape.kind, shape.bits, 1, 1};
     ir_operation operation = {.op = op, .operand_count = 2, .result = grid, .operands = {grid, grid}};
     ir_apply_float_controls(machine, &operation);
@@ -229,7 +229,7 @@ static ir_handler arithmetic_handler(ir_machine *machine, ir_id id)
     if (operation.op == IR_OP_VECTOR_SCALE || operation.op == IR_OP_MATRIX_SCALE)
         operation.op = IR_OP_FMUL;
     ir_apply_float_controls(machine, &operation);
-    machine->plans[id].operation = memcpy(ir_take(machine, 1, sizeof operation), &operation, sizeof operation);
+    machine->plans[id].operation = memcpy(ir_take_memory(machine, 1, sizeof operation), &operation, sizeof operation);
     return ir_op_infos[operation.op].traits & IR_PER_LANE ? ir_run_lanewise : evaluate_whole;
 }
 

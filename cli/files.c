@@ -118,13 +118,16 @@ static int folder_length(const char *path)
 static int replace_file(const char *path, const struct stat *old, const void *data, size_t size)
 {
     static atomic_uint serial;
+    static _Thread_local long process;
+    if (!process)
+        process = getpid();
     if (old && !(old->st_mode & S_IWUSR) && access(path, W_OK) != 0)
         return errno;
 
     char temporary[PATH_MAX];
     int file = -1;
     do {
-        if (snprintf(temporary, sizeof temporary, "%.*s.shale-%ld-%u.tmp", folder_length(path), path, (long)getpid(),
+        if (snprintf(temporary, sizeof temporary, "%.*s.shale-%ld-%u.tmp", folder_length(path), path, process,
                      atomic_fetch_add(&serial, 1U)) >= (int)sizeof temporary)
             return ENAMETOOLONG;
         file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);

@@ -31,6 +31,3 @@ find_package(Threads REQUIRED)
 
 # What programs outside the core may use of the system.
 set(SHALE_POSIX _XOPEN_SOURCE=700 _DEFAULT_SOURCE)
-
-# Until the text form, the binary form and the passes exist.
-add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie$<SEMICOLON>-Wl,--unresolved-symbols=ignore-all>)

@@ -64,8 +64,8 @@ ir_id ir_build_select(ir_builder *b, ir_id condition, ir_id if_true, ir_id if_fa
         for (uint32_t i = 0; i < lanes; i++)
             parts[i] = condition;
         ir_id conditions = ir_vector_type(m, IR_BOOL, lanes);
-        condition =
-            ir_build(b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = conditions, .operands = parts, .operand_count = lanes));
+        condition = ir_build(
+            b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = conditions, .operands = parts, .operand_count = lanes));
     }
     return ir_build(b, IR_RECIPE(.op = IR_OP_SELECT, .type = type, IR_OPERANDS(condition, if_true, if_false)));
 }

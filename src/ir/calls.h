@@ -14,10 +14,10 @@ typedef struct ir_function_calls {
 /* In scratch memory. */
 typedef struct ir_call_graph {
     IR_ARRAY(ir_function_calls) functions; /* In the module's order. */
-    ir_words calls;         /* Also carried instructions that name a function. */
-    ir_words callees;       /* For each call, an index into `functions`. */
-    ir_words callees_first; /* Indices into `functions`, each before all that call it. */
-    ir_id recursive_call;   /* If there is one, `callees_first` is incomplete. */
+    ir_words calls;                        /* Also carried instructions that name a function. */
+    ir_words callees;                      /* For each call, an index into `functions`. */
+    ir_words callees_first;                /* Indices into `functions`, each before all that call it. */
+    ir_id recursive_call;                  /* If there is one, `callees_first` is incomplete. */
 } ir_call_graph;
 
 ir_call_graph ir_find_calls(const ir_module *m);

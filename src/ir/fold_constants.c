@@ -154,8 +154,8 @@ ir_id ir_fold_constant(ir_builder *b, ir_id id)
             return id;
     }
     ir_id type = ir_type_of(m, id);
-    if (!ir_has_trait(m, id, IR_PURE) || ir_has_flag(m, id, IR_DISTINCT) || ir_type_has_trait(m, type, IR_TYPE_OPAQUE) ||
-        !ir_can_compute_with(m, type))
+    if (!ir_has_trait(m, id, IR_PURE) || ir_has_flag(m, id, IR_DISTINCT) ||
+        ir_type_has_trait(m, type, IR_TYPE_OPAQUE) || !ir_can_compute_with(m, type))
         return id;
     switch (ir_op_of(m, id)) {
     case IR_OP_EXTRACT:

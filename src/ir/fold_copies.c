@@ -218,8 +218,9 @@ static ir_id fold_insert(ir_builder *b, ir_id id)
     ir_id type = ir_type_of(m, id);
     if (ir_shape_of(m, id).kind)
         return ir_fold_vector(b, id);
-    return ir_op_of(m, type) == IR_OP_TYPE_VECTOR || ir_type_has_trait(m, type, IR_TYPE_OPAQUE) ? id
-                                                                                                 : rebuild_with_part(b, id);
+    return ir_op_of(m, type) == IR_OP_TYPE_VECTOR || ir_type_has_trait(m, type, IR_TYPE_OPAQUE)
+               ? id
+               : rebuild_with_part(b, id);
 }
 
 static ir_id fold_dynamic(ir_builder *b, ir_id id, uint32_t index_at)
@@ -256,8 +257,9 @@ static ir_id fold_select(ir_builder *b, ir_id id)
     uint32_t count = ir_shape_of(m, id).lanes;
     for (uint32_t i = 0; i < count; i++)
         picks[i] = lanes[i] ? i : count + i;
-    return ir_build(b, IR_RECIPE(.op = IR_OP_SHUFFLE, .flags = ir_at(m, id)->flags & IR_RELAXED, .type = ir_type_of(m, id),
-                                 IR_OPERANDS(if_true, if_false), .literals = picks, .literal_count = count));
+    return ir_build(b,
+                    IR_RECIPE(.op = IR_OP_SHUFFLE, .flags = ir_at(m, id)->flags & IR_RELAXED, .type = ir_type_of(m, id),
+                              IR_OPERANDS(if_true, if_false), .literals = picks, .literal_count = count));
 }
 
 static ir_id fold_bitcast(ir_builder *b, ir_id id)

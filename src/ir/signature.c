@@ -211,7 +211,7 @@ static const char *check_variable(const ir_module *m, ir_id id)
         return wrong_count;
     if (!data)
         data = ir_operand(m, id, 1);
-    if (data && !is_data_type(m, data))
+    if (data && data != IR_VOID && !is_data_type(m, data))
         return "it holds no data type";
     ir_id initializer = ir_operand(m, id, 0);
     if (initializer && !ir_is_global(m, initializer))

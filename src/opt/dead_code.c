@@ -54,7 +54,8 @@ static bool is_unseen(const marker *k, ir_id variable)
     uint32_t storage = ir_storage(m, variable);
     if (storage == SpvStorageClassFunction)
         return true;
-    return (storage == SpvStorageClassPrivate || (storage == SpvStorageClassWorkgroup && k->has_private_workgroup_memory)) &&
+    return (storage == SpvStorageClassPrivate ||
+            (storage == SpvStorageClassWorkgroup && k->has_private_workgroup_memory)) &&
            !ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationLinkageAttributes);
 }
 

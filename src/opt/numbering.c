@@ -64,8 +64,8 @@ static void make_room(ir_numbering *numbering, ir_module *m)
 
 ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
 {
-    bool repeats = ir_has_trait(m, id, IR_PURE | IR_QUAD) ||
-                   (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id));
+    bool repeats =
+        ir_has_trait(m, id, IR_PURE | IR_QUAD) || (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id));
     if (!repeats || ir_has_flag(m, id, IR_DISTINCT))
         return id;
     if (IR_UNLIKELY(numbering->count >= numbering->capacity / 2))

@@ -19,7 +19,7 @@ typedef struct place {
     ir_id root; /* The original variable. */
     uint32_t root_place;
     uint32_t parent, index;
-    ir_id variable; /* The new one, once it is made. */
+    ir_id variable;  /* The new one, once it is made. */
     uint32_t copies; /* How many pieces a whole copy is cut into at this level, if there is such a copy. */
     bool has_parts;
     bool is_copied;
@@ -194,8 +194,8 @@ static ir_id load_pieces(splitter *s, ir_builder *b, uint32_t index)
     for (uint32_t i = 0; i < count; i++)
         ir_push(s->m->context, &s->parts, load_pieces(s, b, child_place(s, index, i)));
     s->parts.count = first;
-    return ir_build(b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = s->parts.items + first,
-                                 .operand_count = count));
+    return ir_build(
+        b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = s->parts.items + first, .operand_count = count));
 }
 
 static void store_pieces(splitter *s, ir_builder *b, uint32_t index, ir_id value)

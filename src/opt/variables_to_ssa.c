@@ -174,7 +174,8 @@ static void find_path(promoter *p, ir_id pointer)
     if (!ir_has_trait(m, pointer, IR_DEREF))
         return;
     find_path(p, ir_operand(m, pointer, 0));
-    ir_push(m->context, &p->path, ir_literal(m, ir_op_of(m, pointer) == IR_OP_MEMBER ? pointer : ir_operand(m, pointer, 1), 0));
+    ir_push(m->context, &p->path,
+            ir_literal(m, ir_op_of(m, pointer) == IR_OP_MEMBER ? pointer : ir_operand(m, pointer, 1), 0));
 }
 
 static ir_id read_part(promoter *p, ir_builder *b, ir_id pointer, uint32_t number)
@@ -214,8 +215,8 @@ static ir_id write_part(promoter *p, ir_builder *b, ir_id pointer, uint32_t numb
     }
     ir_id whole = current_value(p, number);
     find_path(p, pointer);
-    return ir_build(b, IR_RECIPE(.op = IR_OP_INSERT, .flags = flags, .type = ir_type_of(m, whole), IR_OPERANDS(part, whole),
-                                 .literals = p->path.items, .literal_count = p->path.count));
+    return ir_build(b, IR_RECIPE(.op = IR_OP_INSERT, .flags = flags, .type = ir_type_of(m, whole),
+                                 IR_OPERANDS(part, whole), .literals = p->path.items, .literal_count = p->path.count));
 }
 
 static void rewrite_access(promoter *p, ir_id id)
@@ -300,7 +301,8 @@ static void rewrite_region(promoter *p, ir_id region)
             pass_values(p, id, *set_of(p, ir_target_construct(m, ir_jump_target(m, id))));
         else if (ir_has_trait(m, id, IR_CONSTRUCT))
             rewrite_construct(p, id);
-        else if ((op == IR_OP_VARIABLE || ir_has_trait(m, id, IR_DEREF)) && !p->variables.items[ir_at(m, id)->scratch].stays)
+        else if ((op == IR_OP_VARIABLE || ir_has_trait(m, id, IR_DEREF)) &&
+                 !p->variables.items[ir_at(m, id)->scratch].stays)
             ir_push(m->context, &p->unused, id);
     }
 }

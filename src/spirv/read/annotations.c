@@ -4,13 +4,28 @@
 
 #include <string.h>
 
+static bool is_gathered(const ir_module *m, const spv_slot *slot, ir_id note)
+{
+    size_t size = (ir_operand_count(m, note) + ir_literal_count(m, note)) * sizeof(uint32_t);
+    for (ir_id other = slot->notes; other; other = ir_next(m, other))
+        if (ir_op_of(m, other) == ir_op_of(m, note) && ir_operand_count(m, other) == ir_operand_count(m, note) &&
+            ir_literal_count(m, other) == ir_literal_count(m, note) &&
+            memcmp(ir_raw_operands(m, other), ir_raw_operands(m, note), size) == 0)
+            return true;
+    return false;
+}
+
 static void gather(spv_reader *r, spv_slot *slot, ir_id note)
 {
     if (slot->kind != SPV_ID_UNDEFINED && slot->kind != SPV_ID_GROUP) {
-        if (slot->kind == SPV_ID_NODE && ir_op_of(r->m, note) != IR_OP_NAME && ir_op_of(r->m, slot->node) != IR_OP_STRING)
+        if (slot->kind == SPV_ID_NODE && ir_op_of(r->m, note) != IR_OP_NAME &&
+            ir_op_of(r->m, slot->node) != IR_OP_STRING)
             SPV_INVALID(r, "it comes after the definition of its target");
         return;
     }
+    /* Groups may say a thing twice, where plain decorations may not. */
+    if (r->has_groups && is_gathered(r->m, slot, note))
+        return;
     ir_at(r->m, note)->next = slot->notes;
     slot->notes = note;
 }
@@ -141,6 +156,7 @@ bool ir_spv_read_annotation(spv_reader *r)
         return true;
     case SpvOpDecorationGroup:
         ir_spv_claim(r, spv_word(r, 1), SPV_ID_GROUP);
+        r->has_groups = true;
         return true;
     case SpvOpGroupDecorate:
     case SpvOpGroupMemberDecorate:

@@ -242,8 +242,8 @@ void ir_spv_read_variable(spv_reader *r)
     uint32_t initializer_at = is_typed ? 4 : 5;
     ir_id operands[2] = {r->length > initializer_at ? spv_value(r, spv_word(r, initializer_at)) : IR_NONE,
                          !is_typed && r->length > 4 ? spv_type(r, spv_word(r, 4)) : IR_NONE};
-    ir_id variable =
-        ir_create(m, IR_RECIPE(.op = IR_OP_VARIABLE, .type = type, .operands = operands, .operand_count = 2U - is_typed));
+    ir_id variable = ir_create(
+        m, IR_RECIPE(.op = IR_OP_VARIABLE, .type = type, .operands = operands, .operand_count = 2U - is_typed));
     const char *problem = ir_check_signature(m, variable);
     if (problem)
         SPV_INVALID(r, "%s", problem);

@@ -14,11 +14,11 @@ typedef struct spv_edge {
 } spv_edge;
 
 typedef struct spv_block {
-    uint32_t id;        /* 0 for a dispatch block, which goes where the function's dispatch variable says. */
-    uint32_t start;     /* Positions of: the instruction after the label, */
-    uint32_t phi_end;   /* the one after the last phi, */
-    uint32_t merge_at;  /* the merge instruction or 0, */
-    uint32_t end;       /* and the terminator. */
+    uint32_t id;       /* 0 for a dispatch block, which goes where the function's dispatch variable says. */
+    uint32_t start;    /* Positions of: the instruction after the label, */
+    uint32_t phi_end;  /* the one after the last phi, */
+    uint32_t merge_at; /* the merge instruction or 0, */
+    uint32_t end;      /* and the terminator. */
     uint32_t phi_count;
     uint32_t first_edge; /* A switch's default comes first. */
     uint32_t edge_count;

@@ -101,6 +101,10 @@ void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node)
                 continue;
             SPV_INVALID(r, "its member %u is decorated, but it has no such member", member);
         }
+        /* A group can bring this hint to a parameter, on which it is not valid alone. */
+        if (op == IR_OP_PARAM && ir_op_of(m, note) == IR_OP_DECORATION &&
+            ir_literal(m, note, 1) == SpvDecorationConstant)
+            continue;
         ir_at(m, note)->next = ir_at(m, node)->notes;
         ir_at(m, node)->notes = note;
     }
@@ -129,7 +133,8 @@ void ir_spv_read_operands(spv_reader *r, spv_operand_list list, uint32_t first)
     ir_spv_find_operand_ids(r, list, first);
     for (uint32_t i = first; i < r->length; i++) {
         uint32_t word = r->words[r->at + i];
-        ir_push(r->context, &r->operands, r->is_id.items[i - first] ? ir_spv_any(r, word) : ir_literal_node(r->m, word));
+        ir_push(r->context, &r->operands,
+                r->is_id.items[i - first] ? ir_spv_any(r, word) : ir_literal_node(r->m, word));
     }
 }
 

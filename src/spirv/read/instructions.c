@@ -90,8 +90,8 @@ static ir_id create_row(spv_reader *r, ir_op op, const spv_instruction *grammar,
     case IR_SIGNATURE_ANYTHING:
         r->operands.count = 0;
         ir_spv_read_operands(r, grammar->operands, first);
-        return ir_create(r->m, IR_RECIPE(.op = op, .type = type, .operands = r->operands.items,
-                                         .operand_count = r->operands.count));
+        return ir_create(
+            r->m, IR_RECIPE(.op = op, .type = type, .operands = r->operands.items, .operand_count = r->operands.count));
     default:
         spv_word(r, first - 1);
         return create_from_words(r, op, type, first, r->length - first);
@@ -324,5 +324,6 @@ void ir_spv_read_final(spv_reader *r)
     ir_id value = r->opcode == SpvOpReturn ? IR_NONE : spv_value(r, spv_word(r, 1));
     if ((value ? ir_type_of(r->m, value) : IR_VOID) != ir_return_type(r->m, r->function))
         SPV_INVALID(r, "it does not return the function's result type");
-    ir_spv_place(r, ir_create(r->m, IR_RECIPE(.op = IR_OP_RETURN, .operands = &value, .operand_count = value != IR_NONE)));
+    ir_spv_place(r,
+                 ir_create(r->m, IR_RECIPE(.op = IR_OP_RETURN, .operands = &value, .operand_count = value != IR_NONE)));
 }

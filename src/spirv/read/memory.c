@@ -39,7 +39,8 @@ ir_id ir_spv_read_access_chain(spv_reader *r, uint32_t opcode, uint32_t first)
         ir_id step = IR_NONE;
         if (has_offset && i == first + 1) {
             ir_id count = spv_value(r, spv_word(r, i));
-            step = ir_create(m, IR_RECIPE(.op = IR_OP_OFFSET, .type = ir_type_of(m, pointer), IR_OPERANDS(pointer, count)));
+            step = ir_create(
+                m, IR_RECIPE(.op = IR_OP_OFFSET, .type = ir_type_of(m, pointer), IR_OPERANDS(pointer, count)));
         } else {
             step = create_step(r, pointer, spv_word(r, i));
         }

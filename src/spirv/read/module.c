@@ -314,7 +314,8 @@ static bool is_only_for_opengl(const ir_module *m, ir_id variable)
     if (storage == SpvStorageClassUniformConstant)
         return ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationLocation);
     return storage == SpvStorageClassAtomicCounter || builtin == SpvBuiltInVertexId ||
-           (builtin == SpvBuiltInInstanceId && ir_literal(m, ir_next(m, IR_ENTRY_POINTS), 0) == SpvExecutionModelVertex);
+           (builtin == SpvBuiltInInstanceId &&
+            ir_literal(m, ir_next(m, IR_ENTRY_POINTS), 0) == SpvExecutionModelVertex);
 }
 
 static shale_environment guess_environment(const spv_reader *r)

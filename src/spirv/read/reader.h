@@ -51,12 +51,13 @@ typedef struct spv_reader {
     ir_id region; /* Where instructions go. With IR_NONE they are constant expressions. */
     ir_map threaded;
     bool has_calls;
+    bool has_groups;
     bool is_kernel;
 
     ir_words operands; /* For whatever is being made. */
     IR_ARRAY(bool) is_id;
-    ir_words postponed;    /* Positions of entry points and execution modes. */
-    ir_words id_notes;     /* Decorations whose operands are still the input's ids. */
+    ir_words postponed;     /* Positions of entry points and execution modes. */
+    ir_words id_notes;      /* Decorations whose operands are still the input's ids. */
     ir_words open_pointers; /* Ids and positions of forward pointers. */
 } spv_reader;
 

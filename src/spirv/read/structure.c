@@ -223,8 +223,9 @@ static spv_block *read_if(body_reader *b, const spv_block *block, spv_block *fol
     ir_id condition = spv_value(r, spv_word(r, 1));
     bool has_weights = r->length == 6;
     uint32_t literals[3] = {IR_NONE, has_weights ? spv_word(r, 4) : 0, has_weights ? spv_word(r, 5) : 0};
-    ir_id construct = ir_create(b->m, IR_RECIPE(.op = IR_OP_IF, .flags = selection_hints(b, block), IR_OPERANDS(condition),
-                                                .literals = literals, .literal_count = has_weights ? 3 : 1));
+    ir_id construct =
+        ir_create(b->m, IR_RECIPE(.op = IR_OP_IF, .flags = selection_hints(b, block), IR_OPERANDS(condition),
+                                  .literals = literals, .literal_count = has_weights ? 3 : 1));
     ir_id arms[2];
     for (uint32_t i = 0; i < 2; i++) {
         arms[i] = ir_create_region(b->m, NULL, 0);
@@ -239,7 +240,8 @@ static spv_block *read_if(body_reader *b, const spv_block *block, spv_block *fol
     const spv_block *first = block_at(b, edges[0].to);
     const spv_block *second = block_at(b, edges[1].to);
     bool first_repeats = first->target && ir_op_of(b->m, first->target) == IR_OP_REGION;
-    uint32_t nested = second->target ? !first->target || first_repeats : !first->target && second->weight < first->weight;
+    uint32_t nested =
+        second->target ? !first->target || first_repeats : !first->target && second->weight < first->weight;
     read_arm(b, arms[nested], block, edges[nested], location);
     r->location = location;
     enter(b, arms[!nested]);

@@ -210,7 +210,8 @@ static void finish_construct(function_writer *f, ir_id construct)
 static void write_conditional_jump(function_writer *f, ir_id construct)
 {
     ir_module *m = f->m;
-    ir_id jumps[2] = {ir_next(m, ir_first_region(m, construct)), ir_next(m, ir_sibling(m, ir_first_region(m, construct)))};
+    ir_id jumps[2] = {ir_next(m, ir_first_region(m, construct)),
+                      ir_next(m, ir_sibling(m, ir_first_region(m, construct)))};
     uint32_t stays = ir_jumps_to(m, jumps[1], construct);
     bool goes_on = ir_jumps_to(m, jumps[stays], construct);
     ir_id after = ir_next(m, construct);
@@ -290,7 +291,8 @@ static void write_switch(function_writer *f, ir_id construct)
     spv_add(w, 0);
     IR_FOR_EACH_REGION(m, region, construct) {
         create_label(f, region);
-        uint32_t to = is_direct_case(f, construct, region) ? take_jump(f, ir_next(m, region)) : take_edge(f, region, region);
+        uint32_t to =
+            is_direct_case(f, construct, region) ? take_jump(f, ir_next(m, region)) : take_edge(f, region, region);
         if (ir_has_flag(m, region, IR_DEFAULT))
             w->pending.items[begin + 2] = to;
         add_case_values(f, region, ir_shape_of(m, ir_operand(m, construct, 0)), to);

@@ -46,20 +46,14 @@ void ir_spv_write_notes(spv_writer *w, ir_id node, uint32_t id, uint32_t flags)
 
 static uint32_t type_opcode(const ir_module *m, ir_id type)
 {
-    static const uint8_t opcodes[] = {[IR_OP_TYPE_VOID] = SpvOpTypeVoid,
-                                      [IR_OP_TYPE_BOOL] = SpvOpTypeBool,
-                                      [IR_OP_TYPE_INT] = SpvOpTypeInt,
-                                      [IR_OP_TYPE_FLOAT] = SpvOpTypeFloat,
-                                      [IR_OP_TYPE_VECTOR] = SpvOpTypeVector,
-                                      [IR_OP_TYPE_MATRIX] = SpvOpTypeMatrix,
-                                      [IR_OP_TYPE_ARRAY] = SpvOpTypeArray,
-                                      [IR_OP_TYPE_RUNTIME_ARRAY] = SpvOpTypeRuntimeArray,
-                                      [IR_OP_TYPE_STRUCT] = SpvOpTypeStruct,
-                                      [IR_OP_TYPE_POINTER] = SpvOpTypePointer,
-                                      [IR_OP_TYPE_FUNCTION] = SpvOpTypeFunction,
-                                      [IR_OP_TYPE_IMAGE] = SpvOpTypeImage,
-                                      [IR_OP_TYPE_SAMPLER] = SpvOpTypeSampler,
-                                      [IR_OP_TYPE_SAMPLED_IMAGE] = SpvOpTypeSampledImage};
+    static const uint8_t opcodes[] = {
+        [IR_OP_TYPE_VOID] = SpvOpTypeVoid,         [IR_OP_TYPE_BOOL] = SpvOpTypeBool,
+        [IR_OP_TYPE_INT] = SpvOpTypeInt,           [IR_OP_TYPE_FLOAT] = SpvOpTypeFloat,
+        [IR_OP_TYPE_VECTOR] = SpvOpTypeVector,     [IR_OP_TYPE_MATRIX] = SpvOpTypeMatrix,
+        [IR_OP_TYPE_ARRAY] = SpvOpTypeArray,       [IR_OP_TYPE_RUNTIME_ARRAY] = SpvOpTypeRuntimeArray,
+        [IR_OP_TYPE_STRUCT] = SpvOpTypeStruct,     [IR_OP_TYPE_POINTER] = SpvOpTypePointer,
+        [IR_OP_TYPE_FUNCTION] = SpvOpTypeFunction, [IR_OP_TYPE_IMAGE] = SpvOpTypeImage,
+        [IR_OP_TYPE_SAMPLER] = SpvOpTypeSampler,   [IR_OP_TYPE_SAMPLED_IMAGE] = SpvOpTypeSampledImage};
     ir_op op = ir_op_of(m, type);
     if (op == IR_OP_TYPE_POINTER && !ir_operand(m, type, 0))
         return SpvOpTypeUntypedPointerKHR;
@@ -137,6 +131,21 @@ static void write_constant(spv_writer *w, ir_id node, uint32_t opcode)
     ir_spv_end(w, begin, SPV_GLOBALS);
 }
 
+/* The validator lets such a pointer be cast without 8- or 16-bit arithmetic only if it was declared forward. */
+static bool points_at_small_numbers(const ir_module *m, ir_id type)
+{
+    return ir_op_of(m, type) == IR_OP_TYPE_POINTER && ir_literal(m, type, 0) == SpvStorageClassPhysicalStorageBuffer &&
+           ir_op_of(m, ir_operand(m, type, 0)) == IR_OP_TYPE_STRUCT &&
+           ir_type_has_trait(m, ir_operand(m, type, 0), IR_TYPE_SMALL);
+}
+
+static uint32_t announce_pointer(spv_writer *w, ir_id type)
+{
+    uint32_t id = spv_define(w, type);
+    SPV_EMIT(w, SPV_GLOBALS, SpvOpTypeForwardPointer, id, ir_literal(w->m, type, 0));
+    return id;
+}
+
 static void write_global(spv_writer *w, ir_id node)
 {
     ir_module *m = w->m;
@@ -167,7 +176,7 @@ static void write_global(spv_writer *w, ir_id node)
         break;
     default:
         if (ir_has_trait(m, node, IR_IS_TYPE))
-            write_type(w, node, spv_define(w, node));
+            write_type(w, node, points_at_small_numbers(m, node) ? announce_pointer(w, node) : spv_define(w, node));
         else
             ir_spv_write_instruction(w, node);
         break;
@@ -189,8 +198,7 @@ static void depend_on(spv_writer *w, ir_id node, bool from_type)
     if (!node || ir_table_get(&w->ids, node) || ir_op_of(w->m, node) == IR_OP_LITERAL)
         return;
     if (from_type && may_close_cycle(w, node)) {
-        uint32_t id = spv_define(w, node);
-        SPV_EMIT(w, SPV_GLOBALS, SpvOpTypeForwardPointer, id, ir_literal(w->m, node, 0));
+        announce_pointer(w, node);
         ir_push(w->context, &w->forward_pointers, node);
     } else if (!spv_has_mark(w, node, SPV_MARK_EXPANDED)) {
         ir_push(w->context, &w->to_declare, node);

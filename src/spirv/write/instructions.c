@@ -77,15 +77,29 @@ static void write_carried(spv_writer *w, ir_id node)
     end_operation(w, node, begin);
 }
 
+/* Vulkan takes only OpConstantNull for shared memory, even for a scalar. */
+static uint32_t initializer_id(spv_writer *w, ir_id variable)
+{
+    ir_id value = ir_operand(w->m, variable, 0);
+    if (ir_storage(w->m, variable) != SpvStorageClassWorkgroup || ir_op_of(w->m, value) != IR_OP_CONSTANT ||
+        ir_constant_bits(w->m, value))
+        return spv_id(w, value);
+    uint32_t type = spv_id(w, ir_type_of(w->m, value));
+    uint32_t id = spv_new_id(w);
+    SPV_EMIT(w, SPV_GLOBALS, SpvOpConstantNull, type, id);
+    return id;
+}
+
 static void write_variable(spv_writer *w, ir_id node)
 {
     ir_module *m = w->m;
     bool is_typed = ir_pointee(m, node) != IR_NONE;
     uint32_t begin = begin_operation(w, node, is_typed ? SpvOpVariable : SpvOpUntypedVariableKHR);
     spv_add(w, ir_storage(m, node));
-    for (uint32_t i = ir_operand_count(m, node); i--;)
-        if (ir_operand(m, node, i))
-            spv_add_id(w, ir_operand(m, node, i));
+    if (!is_typed && ir_operand(m, node, 1))
+        spv_add_id(w, ir_operand(m, node, 1));
+    if (ir_operand(m, node, 0))
+        spv_add(w, initializer_id(w, node));
     end_operation(w, node, begin);
 }
 
@@ -165,7 +179,8 @@ void ir_spv_mark_needed_derefs(spv_writer *w, ir_id node)
     const ir_module *m = w->m;
     for (uint32_t i = 0; i < ir_operand_count(m, node); i++) {
         ir_id operand = ir_operand(m, node, i);
-        if (ir_has_trait(m, operand, IR_DEREF) && !(ir_has_trait(m, node, IR_DEREF) && continues_chain(m, node, operand)))
+        if (ir_has_trait(m, operand, IR_DEREF) &&
+            !(ir_has_trait(m, node, IR_DEREF) && continues_chain(m, node, operand)))
             spv_set_mark(w, operand, SPV_MARK_NEEDED);
     }
 }
@@ -174,6 +189,16 @@ static bool is_written_alone(const spv_writer *w, ir_id pointer)
 {
     return !ir_has_trait(w->m, pointer, IR_DEREF) || ir_is_global(w->m, pointer) ||
            spv_has_mark(w, pointer, SPV_MARK_NEEDED);
+}
+
+/* An index that folds to a negative number is out of bounds, which is allowed, but may not be spelled so. */
+static ir_id writable_index(ir_module *m, ir_id deref)
+{
+    ir_id index = ir_operand(m, deref, 1);
+    if (ir_op_of(m, index) != IR_OP_CONSTANT || ir_op_of(m, deref) != IR_OP_ELEMENT)
+        return index;
+    int64_t value = ir_sign_extend(ir_constant_bits(m, index), ir_shape_of(m, index).bits);
+    return value >= 0 || ir_is_kernel_module(m) ? index : ir_constant_u32(m, (uint32_t)value);
 }
 
 static void add_chain(spv_writer *w, ir_id deref, ir_id first)
@@ -186,7 +211,7 @@ static void add_chain(spv_writer *w, ir_id deref, ir_id first)
     if (ir_op_of(m, deref) == IR_OP_MEMBER)
         spv_add(w, ir_spv_index_constant(w, ir_literal(m, deref, 0)));
     else
-        spv_add_id(w, ir_operand(m, deref, 1));
+        spv_add_id(w, writable_index(m, deref));
 }
 
 static void write_chain(spv_writer *w, ir_id node)

@@ -28,7 +28,7 @@ endif()
 add_custom_command(
     OUTPUT libshale.o
     COMMAND ${CMAKE_C_COMPILER} ${merge_flags} $<TARGET_OBJECTS:shale_objects> -o libshale.o
-    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=shale_* libshale.o
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden libshale.o
     DEPENDS shale_objects $<TARGET_OBJECTS:shale_objects>
     COMMAND_EXPAND_LISTS VERBATIM)
 shale_add_library(shale_static STATIC ${PROJECT_BINARY_DIR}/libshale.o)

@@ -41,6 +41,9 @@ uint64_t ir_pointer_stride(ir_machine *machine, ir_id pointer)
     if (!ir_is_pointer(m, pointer))
         ir_stop_malformed(machine);
     uint32_t stride = ir_literal(m, ir_type_of(m, pointer), 1);
+    /* Shared memory has an explicit layout only if it is declared in blocks. */
+    if (ir_storage(m, pointer) == SpvStorageClassWorkgroup && !machine->aliased_blocks && ir_pointee(m, pointer))
+        stride = 0;
     return stride ? stride : ir_layout_of(machine, ir_pointee(m, pointer))->size;
 }
 

@@ -31,7 +31,7 @@ class Amber(CommandTest):
         self.assertNotIn(b"pass", done.stdout)
 
     def test_scripts_pass_before_and_after_optimising(self) -> None:
-        for name, count in (("buffers", 12), ("images", 4), ("vkscript", 3)):
+        for name, count in (("buffers", 12), ("images", 4), ("sources", 4), ("shared-stride", 1), ("vkscript", 3)):
             for level in ("-O0", "-O"):
                 with self.subTest(name=name, level=level):
                     out = self.output((SCRIPTS / f"{name}.amber").read_text(), level)
@@ -69,6 +69,18 @@ class Amber(CommandTest):
         ):
             with self.subTest(expectation):
                 self.assert_refused(f"{BUFFERS}EXPECT {expectation}", "test.amber:8: expectation failed")
+
+    def test_data_and_shaders_from_files(self) -> None:
+        module = self.glsl("add.comp", "layout(binding = 0) buffer B { uint n; }; void main() { n += 3; }").read_bytes()
+        self.write("text.txt", b"# A comment.\n1\n0x10 2\n")
+        self.write("words.bin", bytes([7, 1, 0, 0]))
+        script = "BUFFER t DATA_TYPE uint32 SIZE 4 FILE TEXT text.txt\n"
+        script += "BUFFER b DATA_TYPE uint32 SIZE 1 FILE BINARY words.bin\n"
+        sources = ["GLSL FILE add.comp", "SPIRV-BIN FILE add.comp.spv", f"SPIRV-HEX\n{module.hex(' ')}\nEND"]
+        for i, source in enumerate(sources):
+            script += f"SHADER compute s{i} {source}\nPIPELINE compute p{i}\nATTACH s{i}\n"
+            script += f"BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN p{i} 1 1 1\n"
+        self.assertIn("pass: 2 of 2", self.output(script + "EXPECT t IDX 0 EQ 1 16 2 0\nEXPECT b IDX 0 EQ 272"))
 
     def test_byte_order_mark_and_carriage_returns(self) -> None:
         out = self.output("\ufeff" + (SCRIPTS / "buffers.amber").read_text().replace("\n", "\r\n"))

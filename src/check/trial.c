@@ -1,0 +1,129 @@
+/* Runs a module on a copy of a trial's inputs. */
+#include "check/trial.h"
+
+#include "ir/constants.h"
+
+#include <string.h>
+
+enum { REFERENCE_STEP_LIMIT = 100000, STEP_ALLOWANCE = 16 /* For a version that takes more steps. */ };
+
+typedef struct attempt {
+    const ir_trial *trial;
+    ir_id subject;
+    ir_run run;
+    ir_contents *contents;
+} attempt;
+
+static void nudge_floats(const ir_resource *r, uint8_t *bytes, ir_random *random)
+{
+    for (size_t at = 0; r->shapes && (uint32_t)r->binding.kind != IR_BIND_OUTPUT && at < r->binding.size; at++) {
+        ir_shape shape = r->shapes[at];
+        uint64_t bits = shape.kind == IR_KIND_FLOAT ? ir_load_bytes(bytes + at, ir_scalar_size(shape)) : 0;
+        if (shape.kind == IR_KIND_FLOAT && (bits & ir_bit_mask(shape.bits - 1U)) > 4)
+            ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + ir_random_below(random, 9) - 4);
+    }
+}
+
+static void call(attempt *a)
+{
+    const ir_module *m = a->run.module;
+    ir_lanes *arguments =
+        ir_scratch_zeroed(a->run.context, ir_operand_count(m, ir_type_of(m, a->subject)), sizeof *arguments);
+    uint32_t lanes = IR_COUNT_OF(arguments->lane);
+    /* The result is the first resource, and the arguments follow. */
+    for (uint32_t i = 1; i < ir_operand_count(m, ir_type_of(m, a->subject)); i++)
+        for (uint32_t lane = 0; i < a->trial->resources.count && lane < lanes; lane++)
+            arguments[i - 1].lane[lane] = ir_load_bytes(a->contents[i].bytes + 8 * lane, 8);
+    ir_lanes result = {0};
+    ir_run_call(&a->run, a->subject, arguments, &result);
+    for (uint32_t lane = 0; lane < lanes; lane++) {
+        bool is_defined = a->trial->resources.items[0].shapes[8 * lane].kind && !(result.undefined >> lane & 1);
+        ir_store_bytes(a->contents[0].bytes + 8 * lane, 8, result.lane[lane]);
+        memset(a->contents[0].undefined + 8 * lane, !is_defined, 8);
+    }
+}
+
+static void dispatch(attempt *a)
+{
+    const ir_trial *trial = a->trial;
+    for (uint32_t i = 0; i < trial->resources.count; i++) {
+        ir_binding binding = trial->resources.items[i].binding;
+        binding.data = binding.image.data = a->contents[i].bytes;
+        if (binding.kind == IR_BIND_MAPPED)
+            ir_run_map(&a->run, binding.data, binding.size);
+        else
+            ir_run_bind(&a->run, &binding);
+    }
+    uint32_t stage = ir_literal(a->run.module, a->subject, 0);
+    if (stage == SpvExecutionModelVertex)
+        ir_run_vertices(&a->run, a->subject, IR_TRIAL_VERTICES);
+    else if (stage == SpvExecutionModelFragment)
+        ir_run_draw(&a->run, a->subject, IR_TRIAL_PICTURE_SIZE, IR_TRIAL_PICTURE_SIZE);
+    else if (stage == SpvExecutionModelGLCompute || stage == SpvExecutionModelKernel)
+        ir_run_dispatch(&a->run, a->subject, (const uint32_t[]){trial->style % 2 ? IR_TRIAL_GROUPS : 1, 1, 1},
+                        (const uint32_t[]){4, 1, 1});
+    else
+        ir_fail(a->run.context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "the interpreter does not run the stage %s",
+                ir_spv_enumerant_name(SpvKindExecutionModel, stage));
+    for (uint32_t i = 0; i < trial->resources.count; i++)
+        if (a->contents[i].undefined)
+            ir_shadow_read(&a->run.undefined, a->contents[i].bytes, trial->resources.items[i].binding.size,
+                           a->contents[i].undefined);
+}
+
+static void run_attempt(void *argument)
+{
+    attempt *a = argument;
+    if (ir_op_of(a->run.module, a->subject) == IR_OP_FUNCTION)
+        call(a);
+    else
+        dispatch(a);
+}
+
+static void *copy_of(ir_context *context, const void *data, size_t size)
+{
+    void *copy = ir_scratch(context, size + 1, 1);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject, ir_conditions conditions)
+{
+    ir_context *context = trial->context;
+    attempt a = {trial, subject,
+                 .contents = ir_scratch_zeroed(context, trial->resources.count + 1, sizeof *a.contents)};
+    ir_random random = {conditions.nudge};
+    for (uint32_t i = 0; i < trial->resources.count; i++) {
+        const ir_resource *r = &trial->resources.items[i];
+        a.contents[i].bytes = copy_of(context, r->binding.data, r->binding.size);
+        a.contents[i].undefined = r->is_written ? ir_scratch_zeroed(context, r->binding.size + 1, 1) : NULL;
+        if (conditions.nudge)
+            nudge_floats(r, a.contents[i].bytes, &random);
+    }
+    /* A context of its own, since a run that fails is no failure of the check. */
+    ir_context inner = {.allocate = context->allocate, .allocate_user = context->allocate_user};
+    a.run = ir_run_start(&inner, m);
+    a.run.is_strict = conditions.is_reference;
+    a.run.step_limit = (uint64_t)REFERENCE_STEP_LIMIT * (conditions.is_reference ? 1 : STEP_ALLOWANCE);
+    a.run.subgroup_size = conditions.subgroup_size ? conditions.subgroup_size : a.run.subgroup_size;
+    a.run.reached = conditions.reached;
+    shale_status status = ir_try(&inner, run_attempt, &a);
+    ir_context_release(&inner);
+    if (status == SHALE_ERROR_MEMORY)
+        ir_fail(context, status, SHALE_NO_OFFSET, "out of memory");
+    return (ir_outcome){status, a.run.fault, status ? copy_of(context, inner.message, IR_MESSAGE_SIZE) : "",
+                        a.contents};
+}
+
+bool ir_has_effect(const ir_trial *trial, const ir_outcome *outcome)
+{
+    for (uint32_t i = 0; i < trial->resources.count; i++) {
+        const ir_resource *r = &trial->resources.items[i];
+        const ir_contents *contents = &outcome->contents[i];
+        bool is_result = (uint32_t)r->binding.kind == IR_BIND_RESULT;
+        for (size_t at = 0; r->is_written && at < r->binding.size; at++)
+            if (!contents->undefined[at] &&
+                (is_result || contents->bytes[at] != ((const uint8_t *)r->binding.data)[at]))
+                return true;
+    }
+    return false;
+}

@@ -1,6 +1,7 @@
 /* Tries each entry point and exported function on each set of inputs in each version, and writes the report. */
 #include "check/check.h"
 
+#include "analysis/shader_info.h"
 #include "base/map.h"
 #include "check/trial.h"
 #include "ir/constants.h"
@@ -11,7 +12,10 @@
 
 #include <string.h>
 
-enum { DEFAULT_INPUTS = 12, MOST_REASONS = 8, VARIED_EVERY = 3 /* The inputs that vary specialization constants. */ };
+enum { DEFAULT_INPUTS = 12, MOST_REASONS = 8, USUAL_WORKGROUP_SIZE = 64 };
+
+/* What successive inputs do with specialization constants. A workgroup size of 1 is often a mere placeholder. */
+enum { KEEP_DEFAULTS, WIDEN_WORKGROUP, VARY_ALL, SPEC_CHOICES };
 
 typedef struct checker {
     ir_context *context;
@@ -32,6 +36,7 @@ typedef struct checker {
 typedef struct subject {
     ir_id *nodes;       /* By version. */
     ir_words functions; /* That it can reach in version 0. */
+    uint32_t width_id;  /* Of the specialization constant that is its workgroup's width. */
     uint32_t compared;
     char reason[IR_MESSAGE_SIZE]; /* Why the first run that did not count did not. */
 } subject;
@@ -78,7 +83,7 @@ static void describe_subject(const ir_module *m, ir_id node, ir_buffer *out)
 
 /* ---- Specialization constants */
 
-static void set_spec_constants(const checker *c, uint32_t input)
+static void set_spec_constants(const checker *c, uint32_t input, uint32_t width_id)
 {
     for (uint32_t version = 0; version < c->count; version++) {
         ir_module *m = c->versions[version].module;
@@ -90,7 +95,11 @@ static void set_spec_constants(const checker *c, uint32_t input)
             words[0] = *backup++;
             words[1] = *backup++;
             ir_shape shape = ir_shape_of(m, global);
-            if (input % VARIED_EVERY != VARIED_EVERY - 1 || words[2] == IR_NO_SPEC_ID || !shape.kind)
+            if (words[2] == IR_NO_SPEC_ID || !shape.kind)
+                continue;
+            if (input % SPEC_CHOICES == WIDEN_WORKGROUP && words[2] == width_id && words[0] <= 1)
+                words[0] = USUAL_WORKGROUP_SIZE;
+            if (input % SPEC_CHOICES != VARY_ALL)
                 continue;
             /* Style 1 has no zeros, which an array's length or a workgroup's size must not be. */
             ir_trial dice = {.random = {ir_pair(c->seed ^ input << 16, words[2])}, .style = 1};
@@ -175,7 +184,7 @@ static void try_input(void *argument)
     checker *c = r->checker;
     subject *s = r->subject;
     const ir_module *m = c->versions[0].module;
-    set_spec_constants(c, r->input);
+    set_spec_constants(c, r->input, s->width_id);
     ir_trial trial = {.context = c->context, .random = {ir_pair(c->seed, r->input)}, .style = r->input};
     ir_trial_provide(&trial, m, s->nodes[0]);
     ir_trial_provide(&trial, c->versions[c->culprit - 1].module, s->nodes[c->culprit - 1]);
@@ -229,6 +238,8 @@ static void check_subject(checker *c, ir_id node, uint8_t *is_live)
     for (uint32_t i = 0; i < s.functions.count; i++)
         is_live[s.functions.items[i]] = 1;
     s.nodes[0] = node;
+    s.width_id = ir_op_of(m, node) == IR_OP_FUNCTION ? IR_NO_SPEC_ID
+                                                     : ir_gather_shader_info(m, context, node).workgroup_spec_id[0];
     for (uint32_t version = 1; version < c->culprit; version++) {
         s.nodes[version] = counterpart(c, node, version);
         c->difference.length = 0;
@@ -269,7 +280,7 @@ static void put_difference(const checker *c, ir_buffer *out)
     const char *name = c->versions[c->culprit].name;
     ir_put_format(out, "different: %s changes a result\n", name ? name : "the second module");
     ir_put_bytes(out, c->finding.text, c->finding.length);
-    set_spec_constants(c, 0);
+    set_spec_constants(c, KEEP_DEFAULTS, IR_NO_SPEC_ID);
     put_module(c, "before", c->culprit - 1, out);
     put_module(c, "after", c->culprit, out);
 }

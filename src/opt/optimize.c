@@ -27,6 +27,10 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
     /* Indices that become known let more variables go. */
     for (uint32_t round = 1;; round++) {
         bool changed = RUN(p, ir_simplify);
+        if (RUN(p, ir_forward_memory)) {
+            RUN(p, ir_simplify);
+            changed = true;
+        }
         changed |= RUN(p, ir_dead_code);
         if (!changed || round == MAX_ROUNDS || !promote_variables(p))
             break;

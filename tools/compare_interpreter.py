@@ -36,6 +36,7 @@ Memory: TypeAlias = "ctypes.Array[ctypes.c_char]"
 
 SUBGROUP_SIZE, STEP_LIMIT, ROBUST, STRICT = range(4)
 FRAG_COORD, FRONT_FACING, FRAG_DEPTH = 15, 17, 22
+EARLY_FRAGMENT_TESTS = 9
 DEPTH_OF_TRIANGLE = 0.5
 VERTICES = 48
 LARGE_SEED = 103  # With this one, equiv's sizes and counts are large.
@@ -276,6 +277,7 @@ class Comparison:
             vertices.kinds, vertices.fixed = bytes(len(vertices.kinds)), triangle(plan.varyings)
             plan.launch = lambda _: (3, 1, 0, 0)
             plan.discards = False
+            plan.depth_written &= EARLY_FRAGMENT_TESTS not in module.modes[plan.entry.function]
         elif plan.entry.model != spv.COMP:
             raise NotRun("the interpreter lacks this stage")
         return plan

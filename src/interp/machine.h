@@ -245,6 +245,10 @@ void ir_run_lanewise(ir_subgroup *s, ir_id id);
 void ir_copy_active(const ir_subgroup *s, ir_batch to, ir_batch from, uint32_t cells);
 void ir_copy_cells(ir_subgroup *s, ir_id to, uint32_t to_cell, ir_id from, uint32_t from_cell, uint32_t cells);
 void ir_fill_cells(ir_subgroup *s, ir_id id, ir_scalar value);
+/* Whether all active lanes hold the same. */
+bool ir_is_uniform(const ir_subgroup *s, ir_id value);
+/* Gives every lane what this one holds. */
+void ir_spread_lane(const ir_subgroup *s, ir_id id, uint32_t lane);
 void ir_gather_lanes(const ir_subgroup *s, ir_id value, uint32_t lane, ir_lanes *lanes);
 /* Adds the entry point's float controls. */
 void ir_apply_float_controls(const ir_machine *machine, ir_operation *operation);

@@ -27,6 +27,9 @@ ir_access ir_open_access(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool
         access.shadow = object->data + object->size;
     } else if (object->kind == IR_OBJECT_DESCRIPTORS && !pointer.is_stray && !pointer.undefined) {
         ir_stop_unbound(machine, pointer);
+    } else if (machine->run->is_robust && object->binding && object->binding->kind != IR_BIND_IMAGE) {
+        /* As on a device, an index past an inner array reaches whatever else the buffer holds there. */
+        access.size = object->size;
     }
     if (writes && pointer.undefined)
         ir_note_undefined_use(s, lane);
@@ -204,84 +207,67 @@ void ir_transfer(const ir_access *access, ir_id type, ir_batch cells, size_t ste
     transfer(access, type, 0, access->pointer.matrix, cells, step);
 }
 
-static ir_id accessed_value(const ir_module *m, ir_id id)
+/* Every lane reads the same place, so one reads for all: one that is no helper, since a helper may read anything. */
+static void load_for_all(ir_subgroup *s, ir_id id, ir_pointer pointer)
 {
-    return ir_op_of(m, id) == IR_OP_STORE ? ir_operand(m, id, 1) : id;
-}
-
-static void load_or_store(ir_subgroup *s, ir_id id)
-{
-    const ir_module *m = s->machine->m;
-    ir_id value = accessed_value(m, id);
-    ir_batch cells = ir_cells(s, value);
-    s->polls += ir_has_flag(m, id, IR_VOLATILE);
-    IR_FOR_EACH_LANE(s, lane) {
-        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, ir_operand(m, id, 0), lane), value != id);
-        ir_transfer(&access, ir_type_of(m, value), ir_batch_from(cells, lane), s->machine->width);
-    }
-}
-
-/* All lanes read the same place, so the first reads for all. */
-static void load_shared_place(ir_subgroup *s, ir_id id)
-{
-    const ir_module *m = s->machine->m;
-    size_t width = s->machine->width;
-    ir_batch cells = ir_cells(s, id);
     uint32_t reader = s->lanes[0];
-    IR_FOR_EACH_LANE(s, lane)
-        if (ir_mask_has(s->helpers, reader))
-            reader = lane;
-    ir_access access = ir_open_access(s, reader, ir_read_pointer(s, ir_operand(m, id, 0), reader), false);
-    ir_transfer(&access, ir_type_of(m, id), cells, width);
-    s->polls += ir_has_flag(m, id, IR_VOLATILE);
-    for (size_t at = 0; at < ir_cell_count(s, id) * width; at += width) {
-        memset(cells.undefined + at, cells.undefined[at], width);
-        for (size_t lane = 1; lane < width; lane++)
-            cells.bits[at + lane] = cells.bits[at];
-    }
+    for (uint32_t i = 1; i < s->lane_count && ir_mask_has(s->helpers, reader); i++)
+        reader = s->lanes[i];
+    ir_access access = ir_open_access(s, reader, pointer, false);
+    ir_transfer(&access, ir_type_of(s->machine->m, id), ir_batch_from(ir_cells(s, id), reader), s->machine->width);
+    ir_spread_lane(s, id, reader);
 }
 
-/* Most accesses before optimisation: 32-bit numbers at a fixed place, known to lie inside an invocation's variable. */
-static void access_own_words(ir_subgroup *s, ir_id id)
+/* Most accesses before optimisation: 32-bit numbers, at the same place in each lane's copy of a variable. */
+static bool access_own_words(ir_subgroup *s, ir_id value, ir_pointer pointer, bool writes)
 {
-    const ir_module *m = s->machine->m;
-    size_t width = s->machine->width;
-    ir_id value = accessed_value(m, id);
-    ir_pointer pointer = ir_read_pointer(s, ir_operand(m, id, 0), 0);
     const ir_object *object = &s->machine->objects.items[pointer.object];
+    const size_t width = s->machine->width;
     const size_t size = (size_t)object->size;
     const uint32_t count = s->lane_count;
-    uint8_t *data = s->memory + object->offset * width + (pointer.address - object->address);
+    ir_shape shape = ir_shape_of(s->machine->m, value);
+    uint64_t start = pointer.address - object->address;
+    if (shape.bits != 32 || pointer.matrix.is_row_major || pointer.undefined || pointer.is_stray || start >= size ||
+        4U * shape.lanes > size - start)
+        return false;
+    uint8_t *data = s->memory + object->offset * width + start;
     ir_batch cell = ir_cells(s, value);
-    for (uint32_t i = ir_cell_count(s, value); i > 0; i--, data += 4, cell = ir_batch_from(cell, width)) {
+    for (uint32_t i = 0; i < shape.lanes; i++, data += 4, cell = ir_batch_from(cell, width)) {
         uint8_t *shadow = data + size * width;
-        for (size_t lane = 0; value == id && lane < width; lane++) {
+        for (size_t lane = 0; !writes && lane < width; lane++) {
             cell.bits[lane] = get_bytes(data + lane * size, 4);
             cell.undefined[lane] = get_shadow(shadow + lane * size, 4);
         }
-        for (uint32_t k = 0; value != id && k < count; k++) {
+        for (uint32_t k = 0; writes && k < count; k++) {
             size_t lane = s->lanes[k];
             put_bytes(data + lane * size, 4, cell.bits[lane]);
             put_shadow(shadow + lane * size, 4, cell.undefined[lane]);
         }
     }
+    return true;
 }
 
-static ir_handler access_handler(ir_machine *machine, ir_id id)
+static void load_or_store(ir_subgroup *s, ir_id id)
 {
-    const ir_module *m = machine->m;
-    machine->interleaves |= ir_has_flag(m, id, IR_VOLATILE);
-    if (!machine->plans[ir_operand(m, id, 0)].constant.bits)
-        return load_or_store;
-    ir_pointer pointer = ir_read_pointer(&machine->setup, ir_operand(m, id, 0), 0);
-    const ir_object *object = &machine->objects.items[pointer.object];
-    if (object->kind != IR_OBJECT_INVOCATION)
-        return pointer.object && ir_op_of(m, id) == IR_OP_LOAD ? load_shared_place : load_or_store;
-    ir_shape shape = ir_shape_of(m, accessed_value(m, id));
-    uint64_t start = pointer.address - object->address;
-    bool is_inside = !pointer.is_stray && start < object->size && 4U * shape.lanes <= object->size - start;
-    bool is_plain = shape.bits == 32 && !pointer.matrix.is_row_major && !pointer.undefined && !object->is_read_only;
-    return is_inside && is_plain ? access_own_words : load_or_store;
+    const ir_module *m = s->machine->m;
+    bool writes = ir_op_of(m, id) == IR_OP_STORE;
+    ir_id place = ir_operand(m, id, 0);
+    ir_id value = writes ? ir_operand(m, id, 1) : id;
+    s->polls += ir_has_flag(m, id, IR_VOLATILE);
+    if (ir_is_uniform(s, place)) {
+        ir_pointer pointer = ir_read_pointer(s, place, s->lanes[0]);
+        bool is_own = s->machine->objects.items[pointer.object].kind == IR_OBJECT_INVOCATION;
+        if (is_own && access_own_words(s, value, pointer, writes))
+            return;
+        if (!is_own && pointer.object && !writes) {
+            load_for_all(s, id, pointer);
+            return;
+        }
+    }
+    IR_FOR_EACH_LANE(s, lane) {
+        ir_access access = ir_open_access(s, lane, ir_read_pointer(s, place, lane), writes);
+        ir_transfer(&access, ir_type_of(m, value), ir_batch_from(ir_cells(s, value), lane), s->machine->width);
+    }
 }
 
 static void copy_memory(ir_subgroup *s, ir_id id)
@@ -381,8 +367,10 @@ ir_handler ir_memory_handler(ir_machine *machine, ir_id id)
 {
     ir_op op = ir_op_of(machine->m, id);
     uint32_t opcode = ir_carried_opcode(machine->m, id);
-    if (op == IR_OP_LOAD || op == IR_OP_STORE)
-        return access_handler(machine, id);
+    if (op == IR_OP_LOAD || op == IR_OP_STORE) {
+        machine->interleaves |= ir_has_flag(machine->m, id, IR_VOLATILE);
+        return load_or_store;
+    }
     if (op == IR_OP_COPY_MEMORY || op == IR_OP_COPY_MEMORY_SIZED)
         return copy_memory;
     if (op == IR_OP_MEMORY_BARRIER)

@@ -74,13 +74,17 @@ static void take_part(ir_subgroup *s, ir_id id)
 {
     const ir_module *m = s->machine->m;
     ir_id base = ir_operand(m, id, 0);
-    bool is_member = ir_op_of(m, id) == IR_OP_MEMBER;
+    ir_id element = ir_op_of(m, id) == IR_OP_ELEMENT ? ir_operand(m, id, 1) : IR_NONE;
     bool is_physical = ir_is_physical_storage(m, ir_storage(m, base));
+    bool is_uniform = (!element || ir_is_uniform(s, element)) && ir_is_uniform(s, base);
     IR_FOR_EACH_LANE(s, lane) {
         ir_id type = ir_pointee(m, base);
-        ir_scalar index =
-            is_member ? (ir_scalar){ir_literal(m, id, 0), 0} : ir_read_signed(s, ir_operand(m, id, 1), 0, lane);
+        ir_scalar index = element ? ir_read_signed(s, element, 0, lane) : (ir_scalar){ir_literal(m, id, 0), 0};
         ir_write_pointer(s, id, lane, step_in(s->machine, ir_read_pointer(s, base, lane), &type, index, is_physical));
+        if (is_uniform) {
+            ir_spread_lane(s, id, lane);
+            break;
+        }
     }
 }
 

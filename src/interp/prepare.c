@@ -131,7 +131,7 @@ static void make_constant(ir_machine *machine, ir_id id)
     default: {
         prepare_operands(machine, id);
         ir_handler handler = find_handler(machine, id);
-        if (plan->is_collective)
+        if (plan->is_collective || ir_has_trait(m, id, IR_READS | IR_WRITES | IR_CONVERGENT))
             ir_stop_malformed(machine);
         handler(s, id);
     }

@@ -63,7 +63,7 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
             ir_find_binding(machine->run, is_input ? IR_BIND_INPUT : IR_BIND_OUTPUT, (shale_slot){0, location, 0});
         if (is_input)
             IR_PUSH(machine->context, &machine->inputs, port);
-        else if (port.binding)
+        else if (port.binding || port.built_in == SpvBuiltInSampleMask)
             IR_PUSH(machine->context, &machine->outputs, port);
     }
     walk->location += (component + 3) / 4;
@@ -305,10 +305,26 @@ void ir_update_helper_input(ir_subgroup *s)
                 feed(s, &s->machine->inputs.items[i], lane, 1);
 }
 
+/* A pixel's one sample is the first. */
+static bool is_masked_out(ir_subgroup *s, uint32_t lane)
+{
+    for (uint32_t i = 0; i < s->machine->outputs.count; i++) {
+        const ir_port *port = &s->machine->outputs.items[i];
+        if (port->built_in == SpvBuiltInSampleMask && port->index == 0) {
+            ir_access access = open_port(s, port, lane, false);
+            ir_scalar mask = ir_load_scalar(&access, 0, 1);
+            return !mask.undefined && !(mask.bits & 1);
+        }
+    }
+    return false;
+}
+
 void ir_collect_outputs(ir_subgroup *s)
 {
     ir_machine *machine = s->machine;
     IR_FOR_EACH_LANE(s, lane) {
+        if (ir_mask_has(s->helpers, lane) || is_masked_out(s, lane))
+            continue;
         uint64_t index = s->first + lane;
         if (machine->model == SpvExecutionModelFragment) {
             uint32_t pixel[2];
@@ -317,8 +333,10 @@ void ir_collect_outputs(ir_subgroup *s)
                         machine->picture[0] +
                     pixel[0];
         }
-        for (uint32_t i = 0; i < machine->outputs.count && !ir_mask_has(s->helpers, lane); i++) {
+        for (uint32_t i = 0; i < machine->outputs.count; i++) {
             const ir_port *port = &machine->outputs.items[i];
+            if (!port->binding)
+                continue;
             ir_access from = open_port(s, port, lane, false);
             ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(machine, port->binding), true);
             ir_store_scalar(&to, index * IR_LOCATION_SIZE + port->component * 4, IR_MAX(port->size, 4),

@@ -51,6 +51,27 @@ void ir_fill_cells(ir_subgroup *s, ir_id id, ir_scalar value)
     fill(ir_cells(s, id), value, (size_t)ir_cell_count(s, id) * s->machine->width);
 }
 
+bool ir_is_uniform(const ir_subgroup *s, ir_id value)
+{
+    if (s->machine->plans[value].constant.bits)
+        return true;
+    uint32_t first = s->lanes[0];
+    uint64_t difference = 0;
+    ir_batch cell = ir_cells(s, value);
+    for (uint32_t i = ir_cell_count(s, value); i > 0 && !difference; i--, cell = ir_batch_from(cell, s->machine->width))
+        IR_FOR_EACH_LANE(s, lane)
+            difference |=
+                (cell.bits[lane] ^ cell.bits[first]) | (uint8_t)(cell.undefined[lane] ^ cell.undefined[first]);
+    return !difference;
+}
+
+void ir_spread_lane(const ir_subgroup *s, ir_id id, uint32_t lane)
+{
+    ir_batch cell = ir_cells(s, id);
+    for (uint32_t i = ir_cell_count(s, id); i > 0; i--, cell = ir_batch_from(cell, s->machine->width))
+        fill(cell, (ir_scalar){cell.bits[lane], cell.undefined[lane]}, s->machine->width);
+}
+
 void ir_run_copy(ir_subgroup *s, ir_id id)
 {
     ir_copy_cells(s, id, 0, ir_argument(s, id, 0), 0, ir_cell_count(s, id));

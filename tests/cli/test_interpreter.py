@@ -210,6 +210,16 @@ class Interpreter(CommandTest):
         flags = "--size 3x1 --bind 0:0=i32:0 --print out:0 --print 0:0"
         self.expect(module, flags, [1, 3, 1, 1, 0, 0, 0, 0, 5, 3, 1, 1, 2])
 
+    def test_sample_mask_drops_pixels(self) -> None:
+        source = "layout(location = 0) out vec4 c; void main() { c = vec4(7); gl_SampleMask[0] = int(gl_FragCoord.x); }"
+        self.expect(self.glsl("test.frag", source), "--size 3x1 --print out:0", [0] * 4 + [7] * 4 + [0] * 4)
+
+    def test_robust_access_stays_inside_the_buffer(self) -> None:
+        source = """
+            layout(binding = 1) buffer In { int first[1]; int second; };
+            void main() { o[i] = first[i] + 1; o[i + 3] = 9; }"""
+        self.compute(3, source, [6, 7, 1], "--bind 0:1=i32:5,6 --robust")
+
     def test_derivatives_choose_the_mip_level(self) -> None:
         module = self.glsl(
             "test.frag",

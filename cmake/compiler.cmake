@@ -9,6 +9,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add would make folded constants depend on the host.
 add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-semantic-interposition)
 
+# Nearly every loop here runs over two or three operands: vectorising them, or calling memcpy, only costs time.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    set(SHALE_SHORT_LOOPS -fno-tree-loop-vectorize -fno-tree-loop-distribute-patterns)
+else()
+    set(SHALE_SHORT_LOOPS -fno-vectorize -fno-unroll-loops)
+endif()
+add_compile_options("$<$<CONFIG:Release>:${SHALE_SHORT_LOOPS}>")
+
 if(SHALE_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-enum { SMALLEST_CAPACITY = 16 };
+enum { SMALLEST_CAPACITY = 32 };
 
-void *ir_array_grow(ir_context *context, void *items, uint32_t count, uint32_t *capacity, size_t more, size_t size)
+IR_NO_INLINE void *ir_array_grow(ir_context *context, void *items, uint32_t count, uint32_t *capacity, size_t more,
+                                 size_t size)
 {
     uint64_t wanted = IR_MAX((uint64_t)count + more, IR_MAX(2 * (uint64_t)*capacity, SMALLEST_CAPACITY));
     if (wanted > UINT32_MAX)

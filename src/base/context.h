@@ -15,9 +15,15 @@
 #if defined(__GNUC__)
 #define IR_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define IR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define IR_HOT_INLINE static inline __attribute__((always_inline))
+#define IR_COLD __attribute__((cold, noinline))
+#define IR_NO_INLINE __attribute__((noinline))
 #else
 #define IR_PRINTF(format_at, first_at)
 #define IR_UNLIKELY(condition) (condition)
+#define IR_HOT_INLINE static inline
+#define IR_COLD
+#define IR_NO_INLINE
 #endif
 
 #define IR_COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
@@ -62,7 +68,7 @@ void ir_context_free_scratch(ir_context *context);
 shale_status ir_try(ir_context *context, void (*work)(void *argument), void *argument);
 
 /* `offset` is in bytes, or SHALE_NO_OFFSET. */
-_Noreturn void ir_fail(ir_context *context, shale_status status, size_t offset, const char *format, ...)
+IR_COLD _Noreturn void ir_fail(ir_context *context, shale_status status, size_t offset, const char *format, ...)
     IR_PRINTF(4, 5);
 void ir_log(ir_context *context, shale_log_level level, size_t offset, const char *format, ...) IR_PRINTF(4, 5);
 

@@ -61,7 +61,12 @@ const spv_instruction *ir_spv_instruction_named(spv_set set, const char *name, s
 const spv_enumerant *ir_spv_enumerant(uint32_t kind, uint32_t value)
 {
     const spv_enumerant *rows = enumerants + kinds[kind].first_enumerant;
-    for (uint32_t low = 0, high = kinds[kind].enumerant_count; low < high;) {
+    /* The common values are numbered from 0 with few gaps. */
+    uint32_t count = kinds[kind].enumerant_count;
+    for (uint32_t at = value; at < count && value - at <= 2; at--)
+        if (rows[at].value == value)
+            return &rows[at];
+    for (uint32_t low = 0, high = count; low < high;) {
         uint32_t middle = (low + high) / 2;
         if (rows[middle].value == value)
             return &rows[middle];

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SMALLEST_TABLE = 128, SMALLEST_ROOM = 4 };
+enum { SMALLEST_TABLE = 256, SMALLEST_ROOM = 4 };
 
 ir_module *ir_module_create(ir_context *context, size_t expected_words)
 {
@@ -74,19 +74,10 @@ void ir_grow(ir_module *m, uint32_t more_words)
     }
 }
 
-ir_id ir_create(ir_module *m, const ir_recipe *recipe)
+void ir_too_many_literals(ir_module *m, ir_op op)
 {
-    if (IR_UNLIKELY(recipe->literal_count > UINT16_MAX))
-        ir_fail(m->context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "%s has more than %d literal words",
-                ir_op_name(recipe->op), UINT16_MAX);
-    ir_id id = ir_allocate(m, recipe->op, recipe->type, recipe->operand_count, recipe->literal_count);
-    m->nodes[id].flags = recipe->flags;
-    uint32_t *words = ir_raw_operands(m, id);
-    for (uint32_t i = 0; i < recipe->operand_count; i++)
-        *words++ = recipe->operands[i];
-    for (uint32_t i = 0; i < recipe->literal_count; i++)
-        *words++ = recipe->literals[i];
-    return id;
+    ir_fail(m->context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "%s has more than %d literal words", ir_op_name(op),
+            UINT16_MAX);
 }
 
 ir_id ir_duplicate(ir_module *m, ir_id id)
@@ -103,7 +94,7 @@ ir_id ir_duplicate(ir_module *m, ir_id id)
     return copy;
 }
 
-static uint32_t hash_recipe(const ir_recipe *recipe)
+IR_HOT_INLINE uint32_t hash_recipe(const ir_recipe *recipe)
 {
     uint32_t hash = ir_hash_step(recipe->type << 9 ^ (uint32_t)recipe->op, recipe->flags);
     for (uint32_t i = 0; i < recipe->operand_count; i++)
@@ -129,7 +120,7 @@ static bool follows_recipe(const ir_module *m, ir_id id, const ir_recipe *recipe
     return true;
 }
 
-static void grow_table(ir_module *m)
+IR_COLD static void grow_table(ir_module *m)
 {
     uint32_t capacity = 4 * m->interned_capacity;
     ir_interned *table = ir_reallocate(m->context, NULL, capacity, sizeof *table);
@@ -243,7 +234,8 @@ void ir_append_operand(ir_module *m, ir_id id, ir_id value)
         uint32_t room = SMALLEST_ROOM;
         while (room <= count)
             room *= 2;
-        ir_grow(m, room + literal_count);
+        if (m->word_capacity - m->word_count < room + literal_count)
+            ir_grow(m, room + literal_count);
         memcpy(m->words + m->word_count, ir_raw_operands(m, id), (count + literal_count) * sizeof *m->words);
         m->nodes[id].words = m->word_count;
         m->nodes[id].flags |= IR_ROOMY;

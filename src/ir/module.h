@@ -279,25 +279,41 @@ static inline size_t ir_origin_offset(const ir_module *m, ir_id id)
 
 /* ---- Making and changing nodes */
 
-void ir_grow(ir_module *m, uint32_t more_words);
+IR_COLD void ir_grow(ir_module *m, uint32_t more_words);
+IR_COLD _Noreturn void ir_too_many_literals(ir_module *m, ir_op op);
 
 /* A node in no region, whose operands and literals the caller must fill in. */
-static inline ir_id ir_allocate(ir_module *m, ir_op op, ir_id type, uint32_t operand_count, uint32_t literal_count)
+IR_HOT_INLINE ir_id ir_allocate(ir_module *m, ir_op op, ir_id type, uint32_t operand_count, uint32_t literal_count)
 {
     uint32_t size = operand_count + literal_count;
     if (IR_UNLIKELY(m->node_count == m->node_capacity || m->word_capacity - m->word_count < size))
         ir_grow(m, size);
-    m->nodes[m->node_count] = (ir_node){.op = (uint16_t)op,
-                                        .literal_count = (uint16_t)literal_count,
-                                        .type = type,
-                                        .words = m->word_count,
-                                        .operand_count = operand_count};
-    m->word_count += size;
-    return m->node_count++;
+    ir_id id = m->node_count++;
+    uint32_t words = m->word_count;
+    m->word_count = words + size;
+    m->nodes[id] = (ir_node){.op = (uint16_t)op,
+                             .literal_count = (uint16_t)literal_count,
+                             .type = type,
+                             .words = words,
+                             .operand_count = operand_count};
+    return id;
 }
 
 /* A new node in no region. Types and constants come from types.h and constants.h, control flow from control.h. */
-ir_id ir_create(ir_module *m, const ir_recipe *recipe);
+static inline ir_id ir_create(ir_module *m, const ir_recipe *recipe)
+{
+    const ir_recipe r = *recipe;
+    if (IR_UNLIKELY(r.literal_count > UINT16_MAX))
+        ir_too_many_literals(m, r.op);
+    ir_id id = ir_allocate(m, r.op, r.type, r.operand_count, r.literal_count);
+    m->nodes[id].flags = r.flags;
+    uint32_t *words = ir_raw_operands(m, id);
+    for (uint32_t i = 0; i < r.operand_count; i++)
+        *words++ = r.operands[i];
+    for (uint32_t i = 0; i < r.literal_count; i++)
+        *words++ = r.literals[i];
+    return id;
+}
 
 /* A new node in no region with the same content, notes and position. Not for regions, constructs and jumps. */
 ir_id ir_duplicate(ir_module *m, ir_id id);

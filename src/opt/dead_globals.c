@@ -20,19 +20,24 @@ typedef struct collector {
 
 static void mark(collector *c, ir_id id)
 {
-    if (!c->is_live[id] && ir_is_global(c->m, id)) {
+    id = ir_resolve(c->m, id);
+    if (!c->is_live[id]) {
         c->is_live[id] = true;
         ir_push(c->m->context, &c->work, id);
     }
 }
 
-static void mark_parts(collector *c, ir_id id)
+IR_HOT_INLINE void mark_parts(collector *c, ir_id id)
 {
-    const ir_module *m = c->m;
-    c->used.ops[ir_op_of(m, id)] = true;
-    mark(c, ir_type_of(m, id));
-    for (uint32_t i = ir_operand_count(m, id); i--;)
-        mark(c, ir_operand(m, id, i));
+    const ir_node node = *ir_at(c->m, id);
+    const bool *is_live = c->is_live;
+    const ir_id *operands = c->m->words + node.words;
+    c->used.ops[node.op] = true;
+    if (IR_UNLIKELY(!is_live[node.type]))
+        mark(c, node.type);
+    for (uint32_t i = 0; i < node.operand_count; i++)
+        if (IR_UNLIKELY(!is_live[operands[i]]))
+            mark(c, operands[i]);
 }
 
 static void mark_notes(collector *c, ir_id id)
@@ -53,6 +58,8 @@ static void mark_reachable(collector *c)
         if (ir_op_of(m, id) != IR_OP_FUNCTION)
             continue;
         IR_WALK(m, item, id) {
+            /* A local value is met before its uses, so only globals ever get into `work`. */
+            c->is_live[item] = true;
             mark_parts(c, item);
             if (ir_has_flag(m, item, IR_DISTINCT) || ir_op_of(m, item) == IR_OP_VARIABLE)
                 mark_notes(c, item);

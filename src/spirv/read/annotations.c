@@ -74,26 +74,32 @@ static uint32_t flags_for(spv_reader *r, uint32_t decoration)
     }
 }
 
-static void check_parameters(spv_reader *r, uint32_t first)
+/* Gives whether they are ids. */
+static bool check_parameters(spv_reader *r, uint32_t first)
 {
     uint32_t decoration = spv_word(r, first);
     const spv_enumerant *grammar = ir_spv_enumerant(SpvKindDecoration, decoration);
     if (!grammar)
         ir_spv_fail(r, SHALE_ERROR_UNSUPPORTED, "unknown decoration %u", decoration);
+    uint32_t count = r->length - first - 1;
+    if (count == grammar->parameters.count &&
+        (!count || (count == 1 && ir_spv_operands(grammar->parameters)->kind == SpvKindLiteralInteger)))
+        return false;
     ir_spv_find_operand_ids(r, grammar->parameters, first + 1);
+    return count && r->is_id.items[0];
 }
 
 static void read_decoration(spv_reader *r, ir_op op, bool of_member)
 {
     uint32_t first = of_member ? 3 : 2;
-    check_parameters(r, first);
+    bool has_ids = check_parameters(r, first);
     spv_slot *slot = spv_slot_of(r, spv_word(r, 1));
     uint32_t member = of_member ? member_at(r, 2) : IR_WHOLE;
     uint32_t flags = of_member ? 0 : flags_for(r, spv_word(r, first));
     uint32_t count = r->length - first - 1;
     if (flags) {
         slot->flags |= flags;
-    } else if (count && r->is_id.items[0]) {
+    } else if (has_ids) {
         ir_id note = create_note(r, op, member, first, 1, count);
         memcpy(ir_raw_operands(r->m, note), r->words + r->at + first + 1, count * sizeof(uint32_t));
         ir_at(r->m, note)->origin = r->at;

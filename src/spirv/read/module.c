@@ -75,8 +75,9 @@ static void read_header(spv_reader *r)
     if (r->bound == 0 || r->bound > SPV_MAX_ID_BOUND + 1)
         ir_fail(r->context, SHALE_ERROR_INVALID, 12, "the id bound %u is not between 1 and %d", r->bound,
                 SPV_MAX_ID_BOUND + 1);
-    r->is_sparse = r->bound > IR_MAX(r->word_count, ALWAYS_DENSE_BOUND);
-    r->slots = ir_scratch_zeroed(r->context, r->is_sparse ? r->word_count : r->bound, sizeof *r->slots);
+    bool is_sparse = r->bound > IR_MAX(r->word_count, ALWAYS_DENSE_BOUND);
+    r->direct_ids = is_sparse ? 0 : r->bound - 1;
+    r->slots = ir_scratch_zeroed(r->context, is_sparse ? r->word_count : r->bound, sizeof *r->slots);
     r->m = ir_module_create(r->context, r->word_count);
     r->m->version = version;
     r->m->generator = r->words[2];

@@ -37,7 +37,7 @@ typedef struct spv_reader {
     uint32_t bound;
 
     spv_slot *slots;
-    bool is_sparse; /* The bound is far above the size of the module, so ids find their slots through `sparse`. */
+    uint32_t direct_ids; /* How many index `slots` themselves: none if the bound is far above the module's size. */
     ir_map sparse;
     uint32_t slot_count;
 
@@ -64,15 +64,15 @@ typedef struct spv_reader {
 /* ---- ids.c */
 
 /* Fails at the current instruction, whose name begins the message. */
-_Noreturn void ir_spv_fail(spv_reader *r, shale_status status, const char *format, ...) IR_PRINTF(3, 4);
+IR_COLD _Noreturn void ir_spv_fail(spv_reader *r, shale_status status, const char *format, ...) IR_PRINTF(3, 4);
 #define SPV_INVALID(r, ...) ir_spv_fail(r, SHALE_ERROR_INVALID, __VA_ARGS__)
 
-_Noreturn void ir_spv_bad_length(spv_reader *r);
-spv_slot *ir_spv_unusual_slot(spv_reader *r, uint32_t id);
-ir_id ir_spv_unusual_value(spv_reader *r, uint32_t id);
-_Noreturn void ir_spv_wrong_kind(spv_reader *r, uint32_t id, const char *wanted);
+IR_COLD _Noreturn void ir_spv_bad_length(spv_reader *r);
+IR_COLD spv_slot *ir_spv_unusual_slot(spv_reader *r, uint32_t id);
+IR_COLD ir_id ir_spv_unusual_value(spv_reader *r, uint32_t id);
+IR_COLD _Noreturn void ir_spv_wrong_kind(spv_reader *r, uint32_t id, const char *wanted);
 
-static inline void spv_seek(spv_reader *r, uint32_t at)
+IR_HOT_INLINE void spv_seek(spv_reader *r, uint32_t at)
 {
     r->at = at;
     r->opcode = r->words[at] & 0xFFFF;
@@ -81,19 +81,19 @@ static inline void spv_seek(spv_reader *r, uint32_t at)
         ir_spv_bad_length(r);
 }
 
-static inline uint32_t spv_word(spv_reader *r, uint32_t index)
+IR_HOT_INLINE uint32_t spv_word(spv_reader *r, uint32_t index)
 {
     if (IR_UNLIKELY(index >= r->length))
         SPV_INVALID(r, "an operand is missing");
     return r->words[r->at + index];
 }
 
-static inline spv_slot *spv_slot_of(spv_reader *r, uint32_t id)
+IR_HOT_INLINE spv_slot *spv_slot_of(spv_reader *r, uint32_t id)
 {
-    return IR_UNLIKELY(id - 1 >= r->bound - 1 || r->is_sparse) ? ir_spv_unusual_slot(r, id) : &r->slots[id];
+    return IR_UNLIKELY(id - 1 >= r->direct_ids) ? ir_spv_unusual_slot(r, id) : &r->slots[id];
 }
 
-static inline ir_id spv_type(spv_reader *r, uint32_t id)
+IR_HOT_INLINE ir_id spv_type(spv_reader *r, uint32_t id)
 {
     const spv_slot *slot = spv_slot_of(r, id);
     if (IR_UNLIKELY(slot->kind != SPV_ID_NODE || !ir_has_trait(r->m, slot->node, IR_IS_TYPE)))
@@ -102,7 +102,7 @@ static inline ir_id spv_type(spv_reader *r, uint32_t id)
 }
 
 /* The value as it can be used at the end of the current region. */
-static inline ir_id spv_value(spv_reader *r, uint32_t id)
+IR_HOT_INLINE ir_id spv_value(spv_reader *r, uint32_t id)
 {
     const spv_slot *slot = spv_slot_of(r, id);
     if (IR_UNLIKELY(slot->kind != SPV_ID_NODE))

@@ -36,11 +36,22 @@ void ir_spv_write_notes(spv_writer *w, ir_id node, uint32_t id, uint32_t flags)
         if (op != IR_OP_NAME && op != IR_OP_DECORATION && op != IR_OP_TEXT_DECORATION)
             continue;
         bool of_member = ir_literal(w->m, note, 0) != IR_WHOLE;
-        uint32_t begin = spv_begin(w, note_opcode(w->m, note, of_member));
+        uint32_t opcode = note_opcode(w->m, note, of_member);
+        spv_section section = op == IR_OP_NAME ? SPV_NAMES : SPV_DECORATIONS;
+        uint32_t count = ir_literal_count(w->m, note) - !of_member;
+        if (!ir_operand_count(w->m, note) && count + 2 <= SPV_MAX_INSTRUCTION_WORDS) {
+            const uint32_t *literals = ir_literals(w->m, note) + !of_member;
+            uint32_t *to = spv_reserve(w, section, opcode, count + 2);
+            *to++ = id;
+            while (count--)
+                *to++ = *literals++;
+            continue;
+        }
+        uint32_t begin = spv_begin(w, opcode);
         spv_add(w, id);
         spv_add_literals(w, note, !of_member);
         spv_add_operands(w, note, 0);
-        ir_spv_end(w, begin, op == IR_OP_NAME ? SPV_NAMES : SPV_DECORATIONS);
+        ir_spv_end(w, begin, section);
     }
 }
 
@@ -246,6 +257,19 @@ static void complete_forward_pointers(spv_writer *w)
     }
 }
 
+/* Whether nothing has to be written before it, given that its type is. */
+static bool is_ready(const spv_writer *w, ir_id node)
+{
+    const ir_id *operands = ir_raw_operands(w->m, node);
+    for (uint32_t i = ir_operand_count(w->m, node); i--;)
+        if (operands[i] && !ir_table_get(&w->ids, operands[i]))
+            return false;
+    IR_FOR_EACH_NOTE(w->m, note, node)
+        if (ir_operand_count(w->m, note))
+            return false;
+    return true;
+}
+
 uint32_t ir_spv_declare(spv_writer *w, ir_id node)
 {
     ir_module *m = w->m;
@@ -255,6 +279,10 @@ uint32_t ir_spv_declare(spv_writer *w, ir_id node)
         return ir_spv_write_at_use(w, node);
     if (ir_type_of(m, node) && !ir_table_get(&w->ids, ir_type_of(m, node)))
         ir_spv_declare(w, ir_type_of(m, node));
+    if (is_ready(w, node)) {
+        write_global(w, node);
+        return w->ids.items[node];
+    }
     bool is_outermost = !w->to_declare.count;
     declare_with_dependencies(w, node);
     if (is_outermost)

@@ -177,6 +177,8 @@ static bool continues_chain(const ir_module *m, ir_id deref, ir_id base)
 void ir_spv_mark_needed_derefs(spv_writer *w, ir_id node)
 {
     const ir_module *m = w->m;
+    if (ir_has_trait(m, node, IR_PER_LANE))
+        return;
     for (uint32_t i = 0; i < ir_operand_count(m, node); i++) {
         ir_id operand = ir_operand(m, node, i);
         if (ir_has_trait(m, operand, IR_DEREF) &&
@@ -264,6 +266,37 @@ uint32_t ir_spv_write_at_use(spv_writer *w, ir_id node)
     return id;
 }
 
+/* Most instructions are a few ids and literals, and go straight into the code. Gives false for any other. */
+static bool write_directly(spv_writer *w, ir_id id)
+{
+    enum { MOST_WORDS = 8 };
+    const ir_node node = *ir_at(w->m, id);
+    uint32_t opcode = numbers[node.op].core;
+    if (node.op == IR_OP_LOAD || node.op == IR_OP_STORE) {
+        bool is_plain = !node.literal_count && node.flags < IR_VOLATILE && node.operand_count == 2U - !!node.type;
+        opcode = !is_plain ? 0 : node.type ? SpvOpLoad : SpvOpStore;
+    }
+    uint32_t count = node.operand_count + node.literal_count;
+    if (!opcode || count > MOST_WORDS || node.parent <= IR_FUNCTIONS)
+        return false;
+    uint32_t words[MOST_WORDS];
+    for (uint32_t i = 0; i < count; i++) {
+        words[i] = w->m->words[node.words + i];
+        if (i < node.operand_count) {
+            uint32_t known = ir_table_get(&w->ids, words[i]);
+            words[i] = known ? known : spv_id(w, ir_resolve(w->m, words[i]));
+        }
+    }
+    uint32_t *to = spv_reserve(w, SPV_CODE, opcode, count + (node.type ? 3 : 1));
+    if (node.type) {
+        *to++ = spv_id(w, node.type);
+        *to++ = spv_define(w, id);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        to[i] = words[i];
+    return true;
+}
+
 void ir_spv_write_instruction(spv_writer *w, ir_id node)
 {
     ir_module *m = w->m;
@@ -272,6 +305,8 @@ void ir_spv_write_instruction(spv_writer *w, ir_id node)
         return;
     if (ir_at(m, node)->location != w->location && !ir_is_global(m, node) && op != IR_OP_VARIABLE)
         ir_spv_write_location(w, node);
+    if (write_directly(w, node))
+        return;
     switch (op) {
     case IR_OP_VARIABLE:
         write_variable(w, node);

@@ -4,24 +4,28 @@
 
 #include <string.h>
 
-void ir_spv_emit(spv_writer *w, spv_section section, const uint32_t *words, uint32_t count)
+void ir_spv_end(spv_writer *w, uint32_t begin, spv_section section)
 {
+    const uint32_t *words = w->pending.items + begin;
+    uint32_t count = w->pending.count - begin;
     if (IR_UNLIKELY(count > SPV_MAX_INSTRUCTION_WORDS))
         ir_fail(w->context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "%s would have %u words, more than SPIR-V allows",
                 ir_spv_name(ir_spv_instruction(SPV_SET_CORE, words[0])->name), count);
-    ir_words *out = &w->sections[section];
-    IR_RESERVE(w->context, out, count);
-    uint32_t *to = out->items + out->count;
-    to[0] = count << 16 | words[0];
-    for (uint32_t i = 1; i < count; i++)
-        to[i] = words[i];
-    out->count += count;
+    ir_spv_emit(w, section, words, count);
+    w->pending.count = begin;
 }
 
-void ir_spv_end(spv_writer *w, uint32_t begin, spv_section section)
+/* Generous first sizes save most modules all growing. Untouched memory costs nothing. */
+static void reserve_sections(spv_writer *w)
 {
-    ir_spv_emit(w, section, w->pending.items + begin, w->pending.count - begin);
-    w->pending.count = begin;
+    enum { SMALL = 64, MEDIUM = 512 };
+    uint32_t *memory = ir_scratch(w->context, SPV_SECTION_COUNT * SMALL + 3 * MEDIUM, sizeof *memory);
+    for (uint32_t i = 0; i < SPV_CODE; i++) {
+        uint32_t size = i == SPV_NAMES || i == SPV_DECORATIONS || i == SPV_GLOBALS ? MEDIUM : SMALL;
+        w->sections[i] = (ir_words){memory, 0, size};
+        memory += size;
+    }
+    IR_RESERVE(w->context, &w->sections[SPV_CODE], IR_MIN(w->m->word_count, 2 * w->m->node_count));
 }
 
 static void write_header_item(spv_writer *w, ir_id item)
@@ -101,6 +105,7 @@ uint32_t *ir_spirv_write(ir_module *m, size_t *word_count)
     spv_writer w = {.m = m, .context = context, .bound = 1, .is_kernel = ir_is_kernel_module(m)};
     ir_table_extend(context, &w.ids, m->node_count + 32);
     ir_table_extend(context, &w.marks, m->node_count + 32);
+    reserve_sections(&w);
     write_sections(&w);
     if (w.bound > SPV_MAX_ID_BOUND)
         ir_fail(context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "the result needs more ids than SPIR-V allows");

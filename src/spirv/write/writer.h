@@ -85,7 +85,7 @@ static inline uint32_t spv_new_id(spv_writer *w)
 }
 
 /* For a literal node, its word. */
-static inline uint32_t spv_id(spv_writer *w, ir_id node)
+IR_HOT_INLINE uint32_t spv_id(spv_writer *w, ir_id node)
 {
     uint32_t id = ir_table_get(&w->ids, node);
     return id ? id : ir_spv_declare(w, node);
@@ -112,7 +112,7 @@ static inline void spv_set_mark(spv_writer *w, ir_id node, uint32_t mark)
     ir_table_set(w->context, &w->marks, node, ir_table_get(&w->marks, node) | mark);
 }
 
-static inline void spv_add(spv_writer *w, uint32_t word)
+IR_HOT_INLINE void spv_add(spv_writer *w, uint32_t word)
 {
     ir_push(w->context, &w->pending, word);
 }
@@ -123,7 +123,7 @@ static inline uint32_t spv_begin(spv_writer *w, uint32_t opcode)
     return w->pending.count - 1;
 }
 
-static inline void spv_add_id(spv_writer *w, ir_id node)
+IR_HOT_INLINE void spv_add_id(spv_writer *w, ir_id node)
 {
     spv_add(w, spv_id(w, node));
 }
@@ -140,8 +140,25 @@ static inline void spv_add_literals(spv_writer *w, ir_id node, uint32_t first)
         spv_add(w, ir_literal(w->m, node, i));
 }
 
+/* Room for an instruction whose length is known. Nothing else may be written to that section until it is filled. */
+IR_HOT_INLINE uint32_t *spv_reserve(spv_writer *w, spv_section section, uint32_t opcode, uint32_t count)
+{
+    ir_words *out = &w->sections[section];
+    IR_RESERVE(w->context, out, count);
+    uint32_t *words = out->items + out->count;
+    out->count += count;
+    words[0] = count << 16 | opcode;
+    return words + 1;
+}
+
 void ir_spv_end(spv_writer *w, uint32_t begin, spv_section section);
-void ir_spv_emit(spv_writer *w, spv_section section, const uint32_t *words, uint32_t count);
+
+IR_HOT_INLINE void ir_spv_emit(spv_writer *w, spv_section section, const uint32_t *words, uint32_t count)
+{
+    uint32_t *to = spv_reserve(w, section, words[0], count);
+    for (uint32_t i = 1; i < count; i++)
+        *to++ = words[i];
+}
 
 /* A whole instruction from its opcode and words, none of which may write anything to work out. */
 #define SPV_EMIT(w, section, ...) \

@@ -34,7 +34,7 @@ static void describe_place(ir_machine *machine, char place[PLACE_SIZE])
     ir_id id = machine->at;
     ir_id location = ir_op_of(m, id) == IR_OP_REGION ? IR_NONE : ir_at(m, id)->location;
     place[0] = 0;
-    if (ir_op_of(m, location) == IR_OP_LOCATION)
+    if (location && ir_operand(m, location, 0))
         (void)snprintf(place, PLACE_SIZE, "%s:%u: ", printable(machine, ir_operand(m, location, 0)),
                        ir_literal(m, location, 0));
     else if (ir_at(m, id)->origin)

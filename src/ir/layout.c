@@ -1,6 +1,7 @@
 #include "ir/layout.h"
 
 #include "ir/constants.h"
+#include "ir/debug.h"
 #include "ir/notes.h"
 #include "ir/signature.h"
 
@@ -88,8 +89,13 @@ const char *ir_check_note(const ir_module *m, ir_id note, ir_id owner)
     case IR_OP_MODE:
         problem = check_enumerant(m, note, SpvKindExecutionMode, 0);
         return problem ? problem : require(ir_op_of(m, owner) == IR_OP_FUNCTION, "only a function has modes");
+    case IR_OP_DEBUG_DEFINITION:
+        return ir_op_of(m, owner) == IR_OP_FUNCTION ? ir_check_debug(m, note) : "only a function has a definition";
+    case IR_OP_DEBUG_DECLARE:
+    case IR_OP_DEBUG_VALUE:
+        return ir_is_global(m, owner) ? "only an instruction can tell of a variable" : ir_check_debug(m, note);
     default:
-        return require(op > IR_OP_NAME && op < IR_OP_CAPABILITY, "it is not a note");
+        return "it is not a note";
     }
 }
 
@@ -262,6 +268,7 @@ ir_id ir_home_of(ir_op op)
     case IR_OP_CAPABILITY:
     case IR_OP_EXTENSION:
     case IR_OP_DIRECTIVE:
+    case IR_OP_DEBUG_INFO:
         return IR_HEADER;
     case IR_OP_ENTRY_POINT:
         return IR_ENTRY_POINTS;
@@ -288,9 +295,9 @@ static const char *check_other(const ir_module *m, ir_id id)
     case IR_OP_EXTENSION:
         return check_string(m, id, 0);
     case IR_OP_LOCATION:
-        return require(ir_operand_count(m, id) && ir_literal_count(m, id) >= 2 &&
-                           (!ir_operand(m, id, 0) || ir_op_of(m, ir_operand(m, id, 0)) == IR_OP_STRING),
-                       "it needs a file, a line and a column");
+    case IR_OP_DEBUG:
+    case IR_OP_DEBUG_INFO:
+        return ir_check_debug(m, id);
     case IR_OP_CAPABILITY:
         return check_enumerant(m, id, SpvKindCapability, 0);
     case IR_OP_DIRECTIVE:

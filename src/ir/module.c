@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "ir/control.h"
+#include "ir/debug.h"
 #include "ir/types.h"
 
 #include <string.h>
@@ -91,6 +92,8 @@ ir_id ir_duplicate(ir_module *m, ir_id id)
     to->origin = from->origin;
     for (uint32_t i = 0; i < from->operand_count + from->literal_count; i++)
         m->words[to->words + i] = m->words[from->words + i];
+    if (IR_UNLIKELY(to->notes) && ir_can_have_notes(m, copy))
+        ir_unshare_debug_notes(m, copy);
     return copy;
 }
 
@@ -194,12 +197,16 @@ void ir_remove(ir_module *m, ir_id id)
     if (ir_has_trait(m, id, IR_CONSTRUCT) || ir_op_of(m, id) == IR_OP_FUNCTION)
         IR_FOR_EACH_REGION(m, region, id)
             ir_discard_region(m, region);
+    if (IR_UNLIKELY(m->nodes[id].notes) && ir_can_have_notes(m, id))
+        ir_hand_on_debug_notes(m, id, IR_NONE);
     ir_unlink(m, id);
     m->nodes[id].op = IR_OP_REMOVED;
 }
 
 void ir_replace(ir_module *m, ir_id id, ir_id with)
 {
+    if (IR_UNLIKELY(m->nodes[id].notes) && ir_can_have_notes(m, id))
+        ir_hand_on_debug_notes(m, id, with);
     ir_unlink(m, id);
     ir_node *node = ir_at(m, id);
     /* Users must still be seen to depend on a non-uniform value, and marking too much is harmless. */

@@ -102,7 +102,7 @@ typedef struct ir_node {
     uint32_t operand_count;
     ir_id parent; /* An instruction's region; a region's construct or function. */
     union {
-        ir_id notes; /* The first name, decoration or mode. Chains may be shared, so only ever prepend. */
+        ir_id notes; /* The first name, decoration or mode. ir_duplicate shares chains, so only ever prepend. */
         ir_id edges; /* On a construct, region or jump: the next jump to the same target. See control.h. */
     };
     union {
@@ -200,6 +200,12 @@ static inline bool ir_has_flag(const ir_module *m, ir_id id, uint32_t flags)
 static inline bool ir_is_global(const ir_module *m, ir_id id)
 {
     return m->nodes[id].parent <= IR_FUNCTIONS;
+}
+
+/* Of an instruction or a region: the others keep their edges in that field. */
+static inline bool ir_can_have_notes(const ir_module *m, ir_id id)
+{
+    return m->nodes[id].op >= IR_OP_PHI && m->nodes[id].op != IR_OP_JUMP;
 }
 
 static inline uint32_t ir_operand_count(const ir_module *m, ir_id id)

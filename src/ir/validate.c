@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "ir/constants.h"
 #include "ir/control.h"
+#include "ir/debug.h"
 #include "ir/graph.h"
 #include "ir/layout.h"
 #include "ir/notes.h"
@@ -100,7 +101,7 @@ static void check_annotations(validator *v, ir_id id)
         const char *problem = ir_check_note(m, note, id);
         for (uint32_t i = 0; !problem && i < ir_operand_count(m, note); i++) {
             ir_id operand = ir_operand(m, note, i);
-            if (!operand || !ir_is_global(m, operand) || !can_be_operand(m, operand) ||
+            if ((!operand && !ir_is_debug_note(m, note)) || !ir_is_global(m, operand) || !can_be_operand(m, operand) ||
                 ir_op_of(m, operand) == IR_OP_LITERAL)
                 problem = "an operand is not a global value or a type";
             ir_graph_reach(&v->graph, operand);

@@ -9,6 +9,7 @@
 #include "ir/notes.h"
 #include "ir/types.h"
 #include "opt/capabilities.h"
+#include "opt/debug_info.h"
 #include "opt/passes.h"
 
 typedef struct collector {
@@ -43,7 +44,7 @@ IR_HOT_INLINE void mark_parts(collector *c, ir_id id)
 static void mark_notes(collector *c, ir_id id)
 {
     IR_FOR_EACH_NOTE(c->m, note, id)
-        if (ir_operand_count(c->m, note))
+        if (ir_operand_count(c->m, note) && !ir_is_debug_note(c->m, note))
             mark_parts(c, note);
 }
 
@@ -134,6 +135,7 @@ bool ir_dead_globals(ir_module *m, const ir_pass_options *options)
     mark_reachable(&c);
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         prune_interface(&c, entry);
+    ir_debug_forget(m, c.is_live);
     bool changed = false;
     for (ir_id list = IR_GLOBALS; list <= IR_FUNCTIONS; list++) {
         IR_FOR_EACH(m, item, list) {

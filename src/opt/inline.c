@@ -10,6 +10,7 @@
 #include "ir/copy.h"
 #include "ir/notes.h"
 #include "ir/restructure.h"
+#include "opt/debug_info.h"
 #include "opt/passes.h"
 
 enum {
@@ -37,6 +38,7 @@ typedef struct inliner {
     ir_call_graph graph;
     function_plan *plans;
     ir_copier copier;
+    ir_debug_inliner debug;
     ir_words work;
     ir_words unfinished;
     bool changed;
@@ -164,6 +166,8 @@ static void fill_block(inliner *in, ir_id block, ir_id call, ir_id caller, bool 
     ir_module *m = in->m;
     ir_id body = ir_first_region(m, block);
     ir_id first = ir_next(m, ir_first_region(m, ir_operand(m, call, 0)));
+    if (in->debug.info)
+        ir_debug_begin_call(&in->debug, call, caller);
     for (uint32_t i = 1; ir_op_of(m, first) == IR_OP_PARAM; i++, first = ir_next(m, first)) {
         if (moves)
             ir_replace(m, first, ir_operand(m, call, i));
@@ -174,6 +178,8 @@ static void fill_block(inliner *in, ir_id block, ir_id call, ir_id caller, bool 
         ir_move_rest(m, first, body);
     else
         ir_copy_rest(&in->copier, first, body);
+    if (in->debug.info)
+        ir_debug_end_call(&in->debug, block);
 
     bool repeats = ir_op_of(m, first) == IR_OP_VARIABLE && is_in_loop(m, block);
     for (ir_id variable = ir_next(m, body); ir_op_of(m, variable) == IR_OP_VARIABLE; variable = ir_next(m, body)) {
@@ -267,7 +273,8 @@ bool ir_inline(ir_module *m, const ir_pass_options *options)
 {
     if (ir_next(m, IR_FUNCTIONS) == ir_previous(m, IR_FUNCTIONS))
         return false;
-    inliner in = {.m = m, .graph = ir_find_calls(m), .copier = {.m = m}};
+    inliner in = {
+        .m = m, .graph = ir_find_calls(m), .copier = {.m = m}, .debug = {.m = m, .info = ir_find_debug_info(m)}};
     uint32_t count = in.graph.functions.count;
     in.plans = ir_scratch_zeroed(m->context, count, sizeof *in.plans);
     find_reached(&in);

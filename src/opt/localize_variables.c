@@ -8,6 +8,7 @@
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "ir/types.h"
+#include "opt/debug_info.h"
 #include "opt/passes.h"
 
 typedef struct use {
@@ -80,6 +81,7 @@ static bool rewrite_uses(localizer *l)
         }
         ir_set_operand(m, u->user, 0, local);
     }
+    ir_debug_localize(m, &locals);
     return locals.count;
 }
 

@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/control.h"
 #include "ir/notes.h"
+#include "opt/debug_info.h"
 #include "opt/passes.h"
 
 /* An aggregate that is also copied whole is not split into more parts than this. */
@@ -42,6 +43,7 @@ typedef struct splitter {
     IR_ARRAY(access) accesses;
     ir_map children;
     ir_words parts;
+    bool has_debug_info;
 } splitter;
 
 static bool is_splittable(const ir_module *m, ir_id type)
@@ -164,6 +166,15 @@ static ir_id initializer_of(splitter *s, uint32_t index)
     return whole ? ir_constant_part(s->m, whole, p->index) : IR_NONE;
 }
 
+static void narrow_debug_notes(splitter *s, uint32_t index)
+{
+    uint32_t path[IR_MAX_DEBUG_INDICES + 1];
+    uint32_t first = IR_COUNT_OF(path);
+    for (const place *p = &s->places.items[index]; p->parent && first; p = &s->places.items[p->parent])
+        path[--first] = p->index;
+    ir_debug_narrow(s->m, s->places.items[index].variable, path + first, IR_COUNT_OF(path) - first);
+}
+
 static ir_id variable_of(splitter *s, uint32_t index)
 {
     ir_module *m = s->m;
@@ -179,6 +190,8 @@ static ir_id variable_of(splitter *s, uint32_t index)
     if (ir_find_decoration(m, holder, p->index, SpvDecorationRelaxedPrecision))
         ir_at(m, p->variable)->flags |= IR_RELAXED;
     ir_insert_before(m, p->variable, p->root);
+    if (s->has_debug_info)
+        narrow_debug_notes(s, index);
     return p->variable;
 }
 
@@ -236,7 +249,7 @@ static void rewrite(splitter *s, access a)
 bool ir_split_variables(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    splitter s = {.m = m};
+    splitter s = {.m = m, .has_debug_info = ir_find_debug_info(m)};
     bool changed = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         s.function = function;

@@ -1,15 +1,20 @@
 /*
- * Removes names, source text and line information.
+ * Removes names, source text, lines and source-level debug information.
  *
  * Needs:  nothing.
  * Leaves: debug printf, which is an effect.
  */
-#include "ir/module.h"
+#include "ir/debug.h"
 #include "opt/passes.h"
 
-static ir_id skip_names(const ir_module *m, ir_id note)
+static bool is_stripped(const ir_module *m, ir_id note)
 {
-    while (ir_op_of(m, note) == IR_OP_NAME)
+    return ir_op_of(m, note) == IR_OP_NAME || ir_is_debug_note(m, note);
+}
+
+static ir_id skip_stripped(const ir_module *m, ir_id note)
+{
+    while (is_stripped(m, note))
         note = ir_next(m, note);
     return note;
 }
@@ -31,11 +36,11 @@ static bool strip_node(ir_module *m, ir_id id)
         node->location = IR_NONE;
         changed = true;
     }
-    if (op == IR_OP_JUMP || ir_has_trait(m, id, IR_CONSTRUCT) || op == IR_OP_NAME)
+    if (op == IR_OP_JUMP || ir_has_trait(m, id, IR_CONSTRUCT) || is_stripped(m, id))
         return changed;
     ir_id *link = is_note(op) ? &node->next : &node->notes;
-    changed |= ir_op_of(m, *link) == IR_OP_NAME;
-    *link = skip_names(m, *link);
+    changed |= is_stripped(m, *link);
+    *link = skip_stripped(m, *link);
     return changed;
 }
 
@@ -46,7 +51,8 @@ bool ir_strip_debug(ir_module *m, const ir_pass_options *options)
     for (ir_id id = IR_VOID; id < m->node_count; id++)
         changed |= strip_node(m, id);
     IR_FOR_EACH(m, item, IR_HEADER) {
-        if (ir_op_of(m, item) == IR_OP_DIRECTIVE && ir_literal(m, item, 0) != SpvOpSamplerImageAddressingModeNV) {
+        if (ir_op_of(m, item) == IR_OP_DEBUG_INFO ||
+            (ir_op_of(m, item) == IR_OP_DIRECTIVE && ir_literal(m, item, 0) != SpvOpSamplerImageAddressingModeNV)) {
             ir_remove(m, item);
             changed = true;
         }

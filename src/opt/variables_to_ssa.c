@@ -7,6 +7,7 @@
  */
 #include "ir/builder.h"
 #include "ir/control.h"
+#include "opt/debug_info.h"
 #include "opt/passes.h"
 
 /* Variables count from 1. A pointer's `scratch` is its variable. Times count the instructions walked. */
@@ -16,6 +17,7 @@ typedef struct variable {
     ir_id home; /* The region of the first access, if that stores to all of it. */
     uint32_t first_time, last_time;
     uint32_t stamp;
+    uint32_t store_count;
     bool stays;
     bool is_stored_elsewhere;
     bool is_temporary; /* Every access lies in its home, so no value of it enters or leaves. */
@@ -36,6 +38,7 @@ typedef struct promoter {
     ir_words path;
     ir_words unused; /* Variables and derefs to remove at the end. */
     uint32_t time;
+    bool has_debug_info;
 } promoter;
 
 /* ---- Finding the variables and their stores */
@@ -67,6 +70,7 @@ static void note_use(promoter *p, ir_id user, uint32_t operand, ir_id pointer)
     }
     v->last_time = p->time;
     if (op == IR_OP_STORE) {
+        v->store_count++;
         v->is_stored_elsewhere |= ir_parent(m, user) != v->home;
         ir_push(m->context, &p->stack, number);
     }
@@ -147,6 +151,8 @@ static bool choose_variables(promoter *p)
         if (ir_type_has_trait(m, ir_pointee(m, v->node), IR_TYPE_OPAQUE))
             v->stays |= v->is_stored_elsewhere || (!v->is_temporary && (v->home || !v->value));
         found |= !v->stays;
+        if (p->has_debug_info && !v->stays && v->value)
+            ir_debug_store(m, v->node, v->value, v->node, !v->store_count);
     }
     return found;
 }
@@ -219,6 +225,13 @@ static ir_id write_part(promoter *p, ir_builder *b, ir_id pointer, uint32_t numb
                                  IR_OPERANDS(part, whole), .literals = p->path.items, .literal_count = p->path.count));
 }
 
+static void tell_debugger(promoter *p, uint32_t number, ir_id at)
+{
+    const variable *v = &p->variables.items[number];
+    if (IR_UNLIKELY(p->has_debug_info))
+        ir_debug_store(p->m, v->node, v->value, at, v->store_count == 1 && !ir_operand(p->m, v->node, 0));
+}
+
 static void rewrite_access(promoter *p, ir_id id)
 {
     ir_module *m = p->m;
@@ -233,6 +246,7 @@ static void rewrite_access(promoter *p, ir_id id)
         ir_replace(m, id, read_part(p, &b, pointer, number));
     } else {
         p->variables.items[number].value = write_part(p, &b, pointer, number, ir_operand(m, id, 1));
+        tell_debugger(p, number, id);
         ir_remove(m, id);
     }
 }
@@ -257,6 +271,7 @@ static void receive_values(promoter *p, ir_id target, stored_set set)
         variable *v = &p->variables.items[number];
         v->value = last = ir_add_phi(m, last, ir_pointee(m, v->node));
         ir_at(m, last)->flags = relaxation_of(p, number);
+        tell_debugger(p, number, last);
     }
 }
 
@@ -310,7 +325,7 @@ static void rewrite_region(promoter *p, ir_id region)
 bool ir_variables_to_ssa(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    promoter p = {.m = m};
+    promoter p = {.m = m, .has_debug_info = ir_find_debug_info(m)};
     bool changed = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_id body = ir_first_region(m, function);

@@ -1,4 +1,5 @@
 /* Names, decorations and source lines. Decoration groups are flattened. */
+#include "ir/debug.h"
 #include "spirv/flags.h"
 #include "spirv/read/reader.h"
 
@@ -175,15 +176,18 @@ bool ir_spv_read_annotation(spv_reader *r)
 
 void ir_spv_read_line(spv_reader *r)
 {
-    r->location = IR_NONE;
-    if (r->opcode == SpvOpNoLine)
-        return;
-    ir_id file = ir_spv_any(r, spv_word(r, 1));
-    if (ir_op_of(r->m, file) != IR_OP_STRING)
-        ir_spv_wrong_kind(r, spv_word(r, 1), "a string");
-    uint32_t line = spv_word(r, 2);
-    uint32_t column = spv_word(r, 3);
-    r->location = ir_intern(r->m, IR_RECIPE(.op = IR_OP_LOCATION, IR_OPERANDS(file), IR_LITERALS(line, column)));
+    ir_position old = ir_position_of(r->m, r->location);
+    ir_position position = {.scope = old.scope, .inlined_at = old.inlined_at};
+    if (r->opcode == SpvOpLine) {
+        position.file = ir_spv_any(r, spv_word(r, 1));
+        if (ir_op_of(r->m, position.file) != IR_OP_STRING)
+            ir_spv_wrong_kind(r, spv_word(r, 1), "a string");
+        position.line = spv_word(r, 2);
+        position.column = spv_word(r, 3);
+    }
+    /* A DebugLine says more. */
+    if (!old.source)
+        r->location = ir_location(r->m, &position);
 }
 
 bool ir_spv_take_decoration(spv_reader *r, spv_slot *slot, uint32_t decoration, uint32_t *value)

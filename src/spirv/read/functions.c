@@ -35,7 +35,7 @@ static void advance(spv_reader *r)
 static bool skip_debug(spv_reader *r)
 {
     if (r->opcode == SpvOpExtInst || r->opcode == SpvOpExtInstWithForwardRefsKHR)
-        return spv_slot_of(r, spv_word(r, 3))->kind == SPV_ID_DROPPED_SET;
+        return spv_slot_of(r, spv_word(r, 3))->kind >= SPV_ID_DEBUG_SET;
     return r->opcode == SpvOpLine || r->opcode == SpvOpNoLine;
 }
 
@@ -198,7 +198,10 @@ static void read_function(spv_reader *r, spv_graph *graph)
 void ir_spv_read_functions(spv_reader *r, uint32_t at)
 {
     spv_graph graph = {0};
-    for (uint32_t end = declare_functions(r, at); at < end; at = r->at + r->length) {
+    uint32_t end = declare_functions(r, at);
+    if (r->records.count)
+        ir_spv_finish_records(r);
+    for (; at < end; at = r->at + r->length) {
         spv_seek(r, at);
         if (r->opcode == SpvOpFunction)
             read_function(r, &graph);

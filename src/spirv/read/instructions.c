@@ -297,6 +297,10 @@ void ir_spv_read_instruction(spv_reader *r)
         break;
     case SpvOpExtInst:
     case SpvOpExtInstWithForwardRefsKHR:
+        if (spv_slot_of(r, spv_word(r, 3))->kind == SPV_ID_DEBUG_SET) {
+            ir_spv_read_debug(r);
+            return;
+        }
         node = read_extended(r, type);
         break;
     default:

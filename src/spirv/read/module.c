@@ -121,8 +121,9 @@ static spv_id_kind kind_of_set(const ir_module *m, ir_id name)
     if (ir_text_is(m, name, "NonSemantic.DebugPrintf") || ir_text_is(m, name, "NonSemantic.DebugBreak") ||
         ir_text_begins(m, name, "SPV_AMD_"))
         return SPV_ID_CARRIED_SET;
-    if (ir_text_begins(m, name, "NonSemantic.") || ir_text_is(m, name, "OpenCL.DebugInfo.100") ||
-        ir_text_is(m, name, "DebugInfo"))
+    if (ir_text_begins(m, name, "NonSemantic.Shader.DebugInfo.") || ir_text_is(m, name, "OpenCL.DebugInfo.100"))
+        return SPV_ID_DEBUG_SET;
+    if (ir_text_begins(m, name, "NonSemantic.") || ir_text_is(m, name, "DebugInfo"))
         return SPV_ID_DROPPED_SET;
     return SPV_ID_UNDEFINED;
 }
@@ -133,6 +134,8 @@ static void read_import(spv_reader *r)
     spv_id_kind kind = kind_of_set(r->m, name);
     if (kind == SPV_ID_UNDEFINED)
         ir_spv_fail(r, SHALE_ERROR_UNSUPPORTED, "unknown instruction set \"%.80s\"", ir_text(r->m, r->context, name));
+    if (kind == SPV_ID_DEBUG_SET)
+        kind = ir_spv_import_debug_set(r, name);
     if (kind == SPV_ID_DROPPED_SET)
         ir_log(r->context, SHALE_LOG_INFO, 4 * (size_t)r->at, "the instructions of \"%.80s\" are dropped",
                ir_text(r->m, r->context, name));

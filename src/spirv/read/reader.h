@@ -14,9 +14,11 @@ typedef enum spv_id_kind {
     SPV_ID_LABEL,
     SPV_ID_GROUP,
     SPV_ID_DROPPED, /* The result of a non-semantic instruction. */
+    SPV_ID_RECORD,  /* A global instruction of debug information. */
     SPV_ID_GLSL_SET,
     SPV_ID_OPENCL_SET,
     SPV_ID_CARRIED_SET,
+    SPV_ID_DEBUG_SET,
     SPV_ID_DROPPED_SET
 } spv_id_kind;
 
@@ -59,6 +61,10 @@ typedef struct spv_reader {
     ir_words postponed;     /* Positions of entry points and execution modes. */
     ir_words id_notes;      /* Decorations whose operands are still the input's ids. */
     ir_words open_pointers; /* Ids and positions of forward pointers. */
+
+    ir_id debug_set; /* Its name. */
+    bool has_opencl_debug_info;
+    ir_words records;
 } spv_reader;
 
 /* ---- ids.c */
@@ -148,6 +154,15 @@ void ir_spv_read_line(spv_reader *r);
 /* Takes a decoration with one parameter away from a slot. Gives false if there is none. */
 bool ir_spv_take_decoration(spv_reader *r, spv_slot *slot, uint32_t decoration, uint32_t *value);
 bool ir_spv_is_decorated(const spv_reader *r, const spv_slot *slot);
+
+/* ---- debug.c */
+
+/* Only one set of debug information is kept. */
+spv_id_kind ir_spv_import_debug_set(spv_reader *r, ir_id name);
+void ir_spv_read_debug(spv_reader *r);
+
+/* Needs the functions to be declared. */
+void ir_spv_finish_records(spv_reader *r);
 
 /* ---- globals.c */
 

@@ -424,6 +424,8 @@ static void write_region(function_writer *f, ir_id region)
     IR_FOR_EACH(m, item, region) {
         if (!f->w->block)
             break;
+        if (IR_UNLIKELY(f->w->debug))
+            ir_spv_write_debug_before(f->w, item);
         if (ir_has_trait(m, item, IR_CONSTRUCT))
             write_construct(f, item);
         else if (ir_has_trait(m, item, IR_TERMINATOR))

@@ -235,21 +235,6 @@ static void write_chain(spv_writer *w, ir_id node)
 
 /* ---- */
 
-void ir_spv_write_location(spv_writer *w, ir_id node)
-{
-    ir_module *m = w->m;
-    ir_id location = ir_at(m, node)->location;
-    if (location == w->location)
-        return;
-    w->location = location;
-    if (!location) {
-        SPV_EMIT(w, SPV_CODE, SpvOpNoLine);
-        return;
-    }
-    uint32_t file = spv_id(w, ir_operand(m, location, 0));
-    SPV_EMIT(w, SPV_CODE, SpvOpLine, file, ir_literal(m, location, 0), ir_literal(m, location, 1));
-}
-
 /* SPIR-V wants a sampled image to be made in the block of its user. */
 uint32_t ir_spv_write_at_use(spv_writer *w, ir_id node)
 {

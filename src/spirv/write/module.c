@@ -28,9 +28,38 @@ static void reserve_sections(spv_writer *w)
     IR_RESERVE(w->context, &w->sections[SPV_CODE], IR_MIN(w->m->word_count, 2 * w->m->node_count));
 }
 
+/* These two are declared only where the output needs them, so that debug information leaves no trace. */
+static const char non_semantic_info[] = "SPV_KHR_non_semantic_info";
+static const char forward_references[] = "SPV_KHR_relaxed_extended_instruction";
+
+static void write_extension(spv_writer *w, const char *name)
+{
+    uint32_t begin = spv_begin(w, SpvOpExtension);
+    spv_add_literals(w, ir_string(w->m, name, strlen(name)), 0);
+    ir_spv_end(w, begin, SPV_EXTENSIONS);
+}
+
+static void write_debug_extensions(spv_writer *w)
+{
+    bool has_non_semantic_set = false;
+    for (uint32_t i = 0; i < w->imports.count; i += 2)
+        has_non_semantic_set |= ir_text_begins(w->m, w->imports.items[i], "NonSemantic.");
+    if (has_non_semantic_set && w->m->version < SPV_VERSION(1, 6))
+        write_extension(w, non_semantic_info);
+    if (w->has_forward_references)
+        write_extension(w, forward_references);
+}
+
 static void write_header_item(spv_writer *w, ir_id item)
 {
     ir_op op = ir_op_of(w->m, item);
+    if (op == IR_OP_DEBUG_INFO) {
+        ir_spv_begin_debug_info(w, item);
+        return;
+    }
+    if (op == IR_OP_EXTENSION &&
+        (ir_text_is(w->m, item, non_semantic_info) || ir_text_is(w->m, item, forward_references)))
+        return;
     uint32_t opcode = op == IR_OP_CAPABILITY ? SpvOpCapability : SpvOpExtension;
     spv_section section = op == IR_OP_CAPABILITY ? SPV_CAPABILITIES : SPV_EXTENSIONS;
     if (op == IR_OP_DIRECTIVE) {
@@ -96,6 +125,9 @@ static void write_sections(spv_writer *w)
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         if (!ir_is_declaration(m, function))
             ir_spv_write_function(w, function);
+    if (w->debug)
+        ir_spv_finish_debug_info(w);
+    write_debug_extensions(w);
 }
 
 uint32_t *ir_spirv_write(ir_module *m, size_t *word_count)

@@ -27,10 +27,13 @@ typedef enum spv_section {
 enum spv_mark {
     SPV_MARK_EXPANDED = 1, /* A global whose dependencies are being written. */
     SPV_MARK_NEEDED = 2,   /* A deref that is written, where the rest only lend their index to a longer chain. */
+    SPV_MARK_WRITTEN = 64, /* A debug record. */
     SPV_MARK_MODES = 4     /* A function whose execution modes are written. */
 };
 
 enum { SPV_CACHED_INDICES = 64 };
+
+typedef struct spv_debug spv_debug;
 
 typedef struct spv_writer {
     ir_module *m;
@@ -52,6 +55,9 @@ typedef struct spv_writer {
     uint32_t block; /* The label of the open block, or 0. */
     ir_id location;
     ir_map sampled_images; /* From a block's label and a node to its id there. */
+
+    spv_debug *debug; /* NULL without debug information. */
+    bool has_forward_references;
 } spv_writer;
 
 /* ---- globals.c */
@@ -71,7 +77,21 @@ void ir_spv_write_instruction(spv_writer *w, ir_id node);
 /* The id, in the open block, of a local value that was not written where it stands. */
 uint32_t ir_spv_write_at_use(spv_writer *w, ir_id node);
 void ir_spv_mark_needed_derefs(spv_writer *w, ir_id node);
-void ir_spv_write_location(spv_writer *w, ir_id node);
+
+/* ---- debug.c */
+
+void ir_spv_begin_debug_info(spv_writer *w, ir_id info);
+void ir_spv_finish_debug_info(spv_writer *w);
+
+/* With debug information, each item of a region needs this first: it writes the notes of what went before. */
+void ir_spv_write_debug_before(spv_writer *w, ir_id item);
+void ir_spv_move_to(spv_writer *w, ir_id location);
+
+static inline void ir_spv_write_location(spv_writer *w, ir_id node)
+{
+    if (ir_at(w->m, node)->location != w->location)
+        ir_spv_move_to(w, ir_at(w->m, node)->location);
+}
 
 /* ---- control.c */
 

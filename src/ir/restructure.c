@@ -1,5 +1,82 @@
 #include "ir/restructure.h"
 
+ir_id ir_leaving_arm(const ir_module *m, ir_id id)
+{
+    ir_id exit = ir_op_of(m, id) == IR_OP_IF ? ir_only_exit(m, id) : IR_NONE;
+    if (!exit || ir_enclosing(m, exit) != id || ir_operand_count(m, exit) || !ir_is_bare(m, ir_parent(m, exit)))
+        return IR_NONE;
+    return ir_other_arm(m, ir_parent(m, exit));
+}
+
+bool ir_is_diamond(const ir_module *m, ir_id construct)
+{
+    uint32_t count = 0;
+    IR_FOR_EACH_EDGE(m, edge, construct) {
+        if (ir_enclosing(m, edge) != construct)
+            return false;
+        count++;
+    }
+    return count == 2;
+}
+
+bool ir_same_operation(const ir_module *m, ir_id a, ir_id b)
+{
+    const ir_node *x = ir_at(m, a);
+    const ir_node *y = ir_at(m, b);
+    if (x->op != y->op || x->type != y->type || (x->flags ^ y->flags) & ~(uint32_t)IR_ROOMY || x->flags & IR_DISTINCT ||
+        x->operand_count != y->operand_count || x->literal_count != y->literal_count)
+        return false;
+    for (uint32_t i = 0; i < x->literal_count; i++)
+        if (ir_literal(m, a, i) != ir_literal(m, b, i))
+            return false;
+    return true;
+}
+
+bool ir_same_terminator(const ir_module *m, ir_id a, ir_id b)
+{
+    if (!ir_has_trait(m, a, IR_TERMINATOR) || ir_op_of(m, a) == IR_OP_EMIT_MESH_TASKS || !ir_same_operation(m, a, b))
+        return false;
+    for (uint32_t i = 0; i < ir_operand_count(m, a); i++)
+        if (ir_operand(m, a, i) != ir_operand(m, b, i))
+            return false;
+    return true;
+}
+
+ir_id ir_value_on_edge(const ir_module *m, ir_id value, ir_id target, ir_id edge)
+{
+    if (ir_op_of(m, value) != IR_OP_PHI)
+        return value;
+    uint32_t index = 0;
+    IR_FOR_EACH_PHI(m, phi, target) {
+        if (phi == value)
+            return ir_operand(m, edge, index);
+        index++;
+    }
+    return value;
+}
+
+void ir_redirect_exit(ir_module *m, ir_id exit, ir_id terminator)
+{
+    uint32_t count = ir_operand_count(m, terminator);
+    ir_id copy = ir_op_of(m, terminator) == IR_OP_JUMP ? ir_create_jump(m, ir_jump_target(m, terminator), count)
+                                                       : ir_duplicate(m, terminator);
+    for (uint32_t i = 0; i < count; i++)
+        ir_set_operand(m, copy, i, ir_value_on_edge(m, ir_operand(m, terminator, i), ir_jump_target(m, exit), exit));
+    ir_at(m, copy)->location = ir_at(m, exit)->location;
+    ir_at(m, copy)->origin = ir_at(m, exit)->origin;
+    ir_insert_before(m, copy, exit);
+    ir_remove(m, exit);
+}
+
+void ir_forward_exits(ir_module *m, ir_id construct)
+{
+    ir_id terminator = ir_skip_phis(m, construct);
+    IR_FOR_EACH_EDGE(m, edge, construct)
+        ir_redirect_exit(m, edge, terminator);
+    ir_remove_after(m, construct);
+    ir_insert_after(m, ir_allocate(m, IR_OP_UNREACHABLE, IR_NONE, 0, 0), construct);
+}
+
 void ir_settle_phis(ir_module *m, ir_id target, ir_id edge)
 {
     uint32_t index = 0;

@@ -32,7 +32,10 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
             changed = true;
         }
         changed |= RUN(p, ir_dead_code);
-        if (!changed || round == MAX_ROUNDS || !promote_variables(p))
+        if (round == MAX_ROUNDS)
+            break;
+        bool again = RUN(p, ir_merge_branches);
+        if (!(changed && promote_variables(p)) && !again)
             break;
     }
     RUN(p, ir_dead_globals);

@@ -8,7 +8,7 @@
 const char cli_settings_help[] =
     "\nOptimising:\n"
     "  -O0, -O, -Os               no passes; optimise; optimise for size\n"
-    "  --passes LIST              run these passes instead, in order (see `shale passes`)\n"
+    "  --passes LIST              run these passes instead, in order: NAME or NAME(A=1,B); see `shale passes`\n"
     "  --spec ID|NAME=VALUE       fix a specialization constant: true, false, -3, 0.5, or bits as 0x3f00\n"
     "  --freeze-spec              fix the other specialization constants at their defaults\n"
     "  --strip-debug              remove names, source text and line information\n"
@@ -68,6 +68,40 @@ static bool take_names(cli_arguments *arguments, const char *flag, bool (*exists
         names->items = cli_resize(names->items, names->count + 1, sizeof *names->items);
         names->items[names->count++] = name;
         list += length;
+    } while (*list++);
+    return true;
+}
+
+static void keep_message(void *user, shale_log_level level, size_t offset, const char *message)
+{
+    (void)level;
+    (void)offset;
+    *(char **)user = cli_format("%s", message);
+}
+
+/* Commas between brackets belong to a pass's arguments. */
+static bool take_passes(cli_arguments *arguments, cli_names *passes)
+{
+    const char *list = NULL;
+    if (!cli_take_value(arguments, "--passes", &list))
+        return false;
+    do {
+        size_t length = strcspn(list, ",(");
+        if (list[length] == '(') {
+            length += strcspn(list + length, ")");
+            length += strcspn(list + length, ",");
+        }
+        passes->items = cli_resize(passes->items, passes->count + 1, sizeof *passes->items);
+        passes->items[passes->count++] = cli_checked(strndup(list, length));
+        list += length;
+
+        char *fault = NULL;
+        shale_options *trial = cli_checked(shale_options_create(NULL, NULL));
+        shale_options_set_log(trial, keep_message, (void *)&fault);
+        shale_options_add_pass(trial, passes->items[passes->count - 1]);
+        shale_options_free(trial);
+        if (fault)
+            cli_usage_error(arguments, "--passes: %s", fault);
     } while (*list++);
     return true;
 }
@@ -162,7 +196,7 @@ bool cli_take_setting(cli_arguments *arguments, cli_settings *settings)
         return true;
     }
     return take_switch(arguments, settings) || cli_take_value(arguments, "--entry", &settings->entry_point) ||
-           take_names(arguments, "--passes", is_pass, "pass", &settings->passes) ||
+           take_passes(arguments, &settings->passes) ||
            take_names(arguments, "--print-after", is_step, "pass", &settings->print_after) ||
            take_names(arguments, "--capabilities", is_capability, "SPIR-V capability", &settings->capabilities);
 }

@@ -83,9 +83,13 @@ SHALE_API shale_status shale_options_allow_capability(shale_options *options, co
 
 /* NULL past the last. */
 SHALE_API const char *shale_pass_name(size_t index);
+/* One line, followed by a line for each parameter. */
 SHALE_API const char *shale_pass_summary(size_t index);
 
-/* Once a pass is added, the added ones run in order, in place of the level's pipeline. */
+/*
+ * Once a pass is added, the added ones run in order, in place of the level's pipeline. Arguments may follow the name:
+ * "lower-mediump-io(modes=in|out, varying_mask=0xff, use_16bit_slots)". The log hears why a name is refused.
+ */
 SHALE_API shale_status shale_options_add_pass(shale_options *options, const char *name);
 
 /* Called after each step: "read", "specialize" or a pass. `module` lasts for the call; clone it to keep it. */

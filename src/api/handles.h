@@ -5,7 +5,7 @@
 #ifndef IR_API_HANDLES_H
 #define IR_API_HANDLES_H
 
-#include "opt/passes.h"
+#include "api/registry.h"
 #include "shale/shale.h"
 
 typedef struct ir_spec_request {
@@ -27,7 +27,7 @@ struct shale_options {
     shale_environment environment;
     char *entry_point;
     uint32_t *capabilities;
-    ir_pass *passes;
+    ir_pass_call *passes;
     ir_spec_request *specs;
     uint32_t capability_count, pass_count, spec_count;
 };

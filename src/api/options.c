@@ -127,15 +127,27 @@ shale_status shale_options_allow_capability(shale_options *options, const char *
     return SHALE_OK;
 }
 
+typedef struct parsing {
+    ir_context context;
+    const char *text;
+    ir_pass_call call;
+} parsing;
+
+static void parse_work(void *argument)
+{
+    parsing *p = argument;
+    p->call = ir_parse_pass_call(&p->context, p->text);
+}
+
 shale_status shale_options_add_pass(shale_options *options, const char *name)
 {
-    ir_pass pass = ir_pass_named(name);
-    if (pass == IR_PASS_COUNT)
+    parsing p = {.context = ir_context_for(options), .text = name};
+    if (ir_try(&p.context, parse_work, &p) != SHALE_OK)
         return SHALE_ERROR_ARGUMENT;
-    ir_pass *list = resize(&options->context, options->passes, options->pass_count + 1, sizeof *list);
+    ir_pass_call *list = resize(&options->context, options->passes, options->pass_count + 1, sizeof *list);
     if (!list)
         return SHALE_ERROR_MEMORY;
-    list[options->pass_count++] = pass;
+    list[options->pass_count++] = p.call;
     options->passes = list;
     return SHALE_OK;
 }

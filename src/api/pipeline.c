@@ -1,40 +1,8 @@
-/* The pass registry, and the order of work between reading and writing. */
+/* The order of work between reading and writing. */
 #include "api/pipeline.h"
 
 #include "api/spec_constants.h"
 #include "ir/validate.h"
-
-#include <string.h>
-
-typedef struct pass_row {
-    const char *name;
-    bool (*run)(ir_module *m, const ir_pass_options *options);
-    const char *summary;
-} pass_row;
-
-static const pass_row passes[IR_PASS_COUNT] = {
-#define IR_PASS(name, function, summary) {name, function, summary},
-#include "opt/passes.def"
-#undef IR_PASS
-};
-
-const char *shale_pass_name(size_t index)
-{
-    return index < IR_PASS_COUNT ? passes[index].name : NULL;
-}
-
-const char *shale_pass_summary(size_t index)
-{
-    return index < IR_PASS_COUNT ? passes[index].summary : NULL;
-}
-
-ir_pass ir_pass_named(const char *name)
-{
-    uint32_t index = 0;
-    while (index < IR_PASS_COUNT && strcmp(passes[index].name, name) != 0)
-        index++;
-    return (ir_pass)index;
-}
 
 void ir_after_step(ir_module *m, const shale_options *options, const char *step, bool changed)
 {
@@ -58,15 +26,19 @@ typedef struct runner {
     ir_pass_options pass_options;
 } runner;
 
-static bool run_pass(void *user, ir_pass pass)
+static bool run_with(const runner *r, uint32_t pass, const uint64_t *values)
 {
-    const runner *r = user;
     ir_context *context = r->module->context;
     const ir_scratch_mark mark = ir_scratch_save(context);
-    bool changed = passes[pass].run(r->module, &r->pass_options);
+    bool changed = ir_call_pass(r->module, pass, values, &r->pass_options);
     ir_scratch_restore(context, mark);
-    ir_after_step(r->module, r->options, passes[pass].name, changed);
+    ir_after_step(r->module, r->options, shale_pass_name(pass), changed);
     return changed;
+}
+
+static bool run_pass(void *user, ir_pass pass)
+{
+    return run_with(user, pass, NULL);
 }
 
 void ir_transform(ir_module *m, const shale_options *options)
@@ -85,7 +57,7 @@ void ir_transform(ir_module *m, const shale_options *options)
         run_pass(&r, IR_PASS_ir_strip_debug);
 
     for (uint32_t i = 0; i < options->pass_count; i++)
-        run_pass(&r, options->passes[i]);
+        run_with(&r, options->passes[i].pass, options->passes[i].values);
     if (!options->pass_count && options->level != SHALE_LEVEL_NONE)
         ir_optimize(m, &r.pass_options, run_pass, &r);
 }

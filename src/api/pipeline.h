@@ -4,9 +4,6 @@
 
 #include "api/handles.h"
 
-/* IR_PASS_COUNT if there is none. */
-ir_pass ir_pass_named(const char *name);
-
 ir_module *ir_read(ir_context *context, const void *data, size_t size, const shale_options *options);
 
 /* Specialises, strips and runs the passes. */

@@ -195,6 +195,7 @@ bool ir_evaluate_conversion(const ir_batch_job *job)
     switch (operation->op) {
     case IR_OP_UCONVERT:
     case IR_OP_SCONVERT:
+    case IR_OP_INARROW:
     case IR_OP_S2U_SAT:
     case IR_OP_U2S_SAT:
         for (uint32_t i = 0; i < job->count; i++)

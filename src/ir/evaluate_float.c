@@ -134,7 +134,8 @@ static bool evaluate_basic(float_job *f)
         VALUE(a / b[i]);
     case IR_OP_FMA: case IR_OP_FUSED_FMA: case IR_OP_MAD:
         VALUE(is_narrow ? add_for_narrowing(a * b[i], c[i]) : fma(a, b[i], c[i]));
-    case IR_OP_FCONVERT:   VALUE(a);
+    case IR_OP_FCONVERT: case IR_OP_FNARROW:
+        VALUE(a);
     case IR_OP_FADD:       VALUE(is_directed ? add_for_narrowing(a, b[i]) : a + b[i]);
     case IR_OP_FSUB:       VALUE(is_directed ? add_for_narrowing(a, -b[i]) : a - b[i]);
     case IR_OP_FMUL:       VALUE(a * b[i]);

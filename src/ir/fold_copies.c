@@ -296,6 +296,23 @@ static ir_id same_type_or_self(const ir_module *m, ir_id value, ir_id id)
     return ir_type_of(m, value) == ir_type_of(m, id) ? value : id;
 }
 
+/* A narrowing to medium precision and a widening cancel, in either order. */
+static ir_id fold_round_trip(ir_builder *b, ir_id id, ir_op inner, ir_op other_inner)
+{
+    ir_module *m = b->m;
+    ir_id middle = ir_operand(m, id, 0);
+    if ((ir_op_of(m, middle) != inner && ir_op_of(m, middle) != other_inner) ||
+        ir_has_flag(m, middle, IR_DISTINCT | IR_SATURATE) || ir_has_flag(m, id, IR_SATURATE))
+        return id;
+    ir_id source = ir_operand(m, middle, 0);
+    ir_id type = ir_type_of(m, id);
+    if (ir_type_of(m, source) == type)
+        return source;
+    bool differs_in_sign =
+        ir_shape_of(m, id).kind == IR_KIND_INT && ir_same_shape(ir_shape_of(m, source), ir_shape_of(m, id));
+    return differs_in_sign && ir_can_compute_with(m, type) ? ir_build_cast(b, type, source) : id;
+}
+
 ir_id ir_fold_copy(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
@@ -323,6 +340,15 @@ ir_id ir_fold_copy(ir_builder *b, ir_id id)
         return fold_select(b, id);
     case IR_OP_BITCAST:
         return fold_bitcast(b, id);
+    case IR_OP_FNARROW:
+        return fold_round_trip(b, id, IR_OP_FCONVERT, IR_OP_FCONVERT);
+    case IR_OP_INARROW:
+        return fold_round_trip(b, id, IR_OP_SCONVERT, IR_OP_UCONVERT);
+    case IR_OP_FCONVERT:
+        return fold_round_trip(b, id, IR_OP_FNARROW, IR_OP_FNARROW);
+    case IR_OP_SCONVERT:
+    case IR_OP_UCONVERT:
+        return fold_round_trip(b, id, IR_OP_INARROW, IR_OP_INARROW);
     case IR_OP_OFFSET:
         if (ir_known_splat(m, ir_operand(m, id, 1), &count) && count == 0)
             return same_type_or_self(m, ir_operand(m, id, 0), id);

@@ -113,7 +113,7 @@ class Flags(CommandTest):
         self.assertEqual(info["environment"], "opengl")
 
     def test_every_listed_pass_can_be_named(self) -> None:
-        names = [line.split()[0] for line in self.shale("passes").stdout.decode().splitlines()]
+        names = [line.split()[0] for line in self.shale("passes").stdout.decode().splitlines() if line[0] != " "]
         log = self.shale("print", FADE, "--passes", ",".join(names), "--print-after", "all").stderr.decode()
         self.assertEqual(re.findall(r"^; \S+\.spv after (\S+)", log, re.MULTILINE), ["read", *names])
 

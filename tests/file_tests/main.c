@@ -142,9 +142,10 @@ static uint32_t flag_named(const char *name)
 
 static ir_module *run_step(ir_module *m, const char *step, uint32_t *flags)
 {
-    ir_pass pass = ir_pass_named(step);
+    ir_pass_call pass = {0};
     shale_options options = {.hook = validate_step, .hook_user = m, .flags = *flags, .passes = &pass};
-    if (pass != IR_PASS_COUNT) {
+    if (*step != '-' && strcmp(step, "spirv") != 0) {
+        pass = ir_parse_pass_call(m->context, step);
         options.pass_count = 1;
     } else if (!strcmp(step, "-O") || !strcmp(step, "-Os")) {
         options.level = step[2] ? SHALE_LEVEL_SIZE : SHALE_LEVEL_SPEED;
@@ -185,7 +186,11 @@ static void run_pipeline(test *t, const char *steps)
     run_evals(m, &t->directives, "before the passes", true);
     uint32_t flags = 0;
     while (*steps) {
-        size_t length = strcspn(steps, ", ");
+        size_t length = strcspn(steps, ", (");
+        if (steps[length] == '(') {
+            length += strcspn(steps + length, ")");
+            length += steps[length] == ')';
+        }
         m = run_step(m, copy_of(context, steps, length), &flags);
         steps += length + strspn(steps + length, ", ");
     }

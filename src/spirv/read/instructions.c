@@ -7,6 +7,8 @@
 #define OWN SKIP
 #define IR_OP(id, text, signature, traits, spirv, undefined) spirv(IR_OP_##id)
 
+#define AS(name) SKIP
+
 static const uint16_t core_rows[] = {
 #define CORE(name) [SpvOp##name] = KEEP
 #define GLSL(name) SKIP

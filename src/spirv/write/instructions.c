@@ -16,6 +16,7 @@ typedef struct spv_numbers {
 static const spv_numbers numbers[IR_OP_COUNT] = {
 #define OWN 0, 0, 0
 #define CORE(name) SpvOp##name, 0, 0
+#define AS(name) CORE(name)
 #define GLSL(name) 0, SpvGlsl_##name, 0
 #define OPENCL(name) 0, 0, SpvOpencl_##name + 1
 #define BOTH(glsl, opencl) 0, SpvGlsl_##glsl, SpvOpencl_##opencl + 1

@@ -1,0 +1,213 @@
+#include "api/registry.h"
+
+#include "lower/passes.h"
+#include "shale/shale.h"
+
+#include <string.h>
+
+typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET } parameter_kind;
+
+typedef struct parameter {
+    const char *name; /* NULL after the last. */
+    parameter_kind kind;
+    const char *words;
+    const char *initial;
+    uint64_t largest;
+} parameter;
+
+typedef struct pass_row {
+    const char *name;
+    const char *summary;
+    bool (*optimize)(ir_module *m, const ir_pass_options *options);
+    bool (*lower)(ir_module *m, const ir_pass_options *options, const uint64_t *values);
+    const parameter *parameters;
+} pass_row;
+
+/* ---- The tables */
+
+#define IR_FLAG(name, initial) {#name, FLAG, "false|true", initial, 0},
+#define IR_NUMBER(name, largest, initial) {#name, NUMBER, "", initial, largest},
+#define IR_CHOICE(name, words, initial) {#name, CHOICE, words, initial, 0},
+#define IR_SET(name, words, initial) {#name, SET, words, initial, 0},
+#define IR_LOWERING(name, function, summary, parameters)              \
+    static const parameter function##_parameters[] = {parameters{0}}; \
+    _Static_assert(IR_COUNT_OF(function##_parameters) <= IR_MAX_PARAMETERS + 1, name " has too many parameters");
+#include "lower/passes.def"
+#undef IR_LOWERING
+#undef IR_FLAG
+#undef IR_NUMBER
+#undef IR_CHOICE
+#undef IR_SET
+
+#define IR_FLAG(name, initial) arguments.name = *values++ != 0;
+#define IR_NUMBER(name, largest, initial) arguments.name = *values++;
+#define IR_CHOICE(name, words, initial) arguments.name = (uint32_t)*values++;
+#define IR_SET(name, words, initial) arguments.name = (uint32_t)*values++;
+#define IR_LOWERING(name, function, summary, parameters)                                              \
+    static bool call_##function(ir_module *m, const ir_pass_options *options, const uint64_t *values) \
+    {                                                                                                 \
+        function##_arguments arguments = {.options = options};                                        \
+        parameters(void) values;                                                                      \
+        return function(m, &arguments);                                                               \
+    }
+#include "lower/passes.def"
+#undef IR_LOWERING
+#undef IR_FLAG
+#undef IR_NUMBER
+#undef IR_CHOICE
+#undef IR_SET
+
+static const parameter no_parameters[1];
+
+static const pass_row passes[] = {
+#define IR_PASS(name, function, summary) {name, summary, function, NULL, no_parameters},
+#include "opt/passes.def"
+#define IR_FLAG(name, initial) "\n" #name ": true or false (default " initial ")"
+#define IR_NUMBER(name, largest, initial) "\n" #name ": a number (default " initial ")"
+#define IR_CHOICE(name, words, initial) "\n" #name ": one of " words " (default " initial ")"
+#define IR_SET(name, words, initial) "\n" #name ": any of " words " (default " initial ")"
+#define IR_LOWERING(name, function, summary, parameters) \
+    {name, summary parameters, NULL, call_##function, function##_parameters},
+#include "lower/passes.def"
+};
+
+const char *shale_pass_name(size_t index)
+{
+    return index < IR_COUNT_OF(passes) ? passes[index].name : NULL;
+}
+
+const char *shale_pass_summary(size_t index)
+{
+    return index < IR_COUNT_OF(passes) ? passes[index].summary : NULL;
+}
+
+bool ir_call_pass(ir_module *m, uint32_t pass, const uint64_t *values, const ir_pass_options *options)
+{
+    const pass_row *row = &passes[pass];
+    return row->optimize ? row->optimize(m, options) : row->lower(m, options, values);
+}
+
+/* ---- Reading arguments */
+
+typedef struct word {
+    const char *text;
+    int length;
+} word;
+
+enum { LONGEST_WORD = 100 };
+
+#define REFUSE(context, ...) ir_fail(context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, __VA_ARGS__)
+
+static word take_word(const char **at)
+{
+    *at += strspn(*at, " ");
+    size_t length = strcspn(*at, " (),=|");
+    word taken = {*at, (int)IR_MIN(length, LONGEST_WORD)};
+    *at += taken.length;
+    return taken;
+}
+
+static bool take_sign(const char **at, char sign)
+{
+    *at += strspn(*at, " ");
+    bool is_there = **at == sign;
+    *at += is_there;
+    return is_there;
+}
+
+static bool is_word(word w, const char *text)
+{
+    return !strncmp(w.text, text, (size_t)w.length) && !text[w.length];
+}
+
+static bool parse_number(word w, uint64_t largest, uint64_t *value)
+{
+    static const char digits[] = "0123456789abcdef";
+    uint64_t radix = w.length > 2 && !strncmp(w.text, "0x", 2) ? 16 : 10;
+    *value = 0;
+    for (int i = radix == 16 ? 2 : 0; i < w.length; i++) {
+        char letter = w.text[i];
+        const char *found = memchr(digits, letter >= 'A' && letter <= 'F' ? letter - 'A' + 'a' : letter, radix);
+        uint64_t digit = found ? (uint64_t)(found - digits) : 0;
+        if (!found || digit > largest || *value > (largest - digit) / radix)
+            return false;
+        *value = *value * radix + digit;
+    }
+    return w.length;
+}
+
+/* The place of the word among the parameter's, or a mask if they form a set. */
+static uint64_t parse_word(ir_context *context, const pass_row *pass, const parameter *p, word w)
+{
+    uint32_t place = 0;
+    const char *at = p->words;
+    do {
+        word known = take_word(&at);
+        if (known.length == w.length && !strncmp(known.text, w.text, (size_t)w.length))
+            return p->kind == SET ? (uint64_t)1 << place : place;
+        place++;
+    } while (take_sign(&at, '|'));
+    if (p->kind == SET && (is_word(w, "all") || is_word(w, "none")))
+        return is_word(w, "all") ? ((uint64_t)1 << place) - 1 : 0;
+    REFUSE(context, "%s: %s takes %s of %s, not \"%.*s\"", pass->name, p->name, p->kind == SET ? "any" : "one",
+           p->words, w.length, w.text);
+}
+
+static uint64_t take_value(ir_context *context, const pass_row *pass, const parameter *p, const char **at)
+{
+    uint64_t value = 0;
+    do {
+        word w = take_word(at);
+        if (p->kind != NUMBER)
+            value |= parse_word(context, pass, p, w);
+        else if (!parse_number(w, p->largest, &value))
+            REFUSE(context, "%s: %s takes a number from 0 to %llu, not \"%.*s\"", pass->name, p->name,
+                   (unsigned long long)p->largest, w.length, w.text);
+    } while (p->kind == SET && take_sign(at, '|'));
+    return value;
+}
+
+static void take_arguments(ir_context *context, ir_pass_call *call, const char **at)
+{
+    const pass_row *pass = &passes[call->pass];
+    bool is_given[IR_MAX_PARAMETERS] = {false};
+    do {
+        word name = take_word(at);
+        uint32_t i = 0;
+        while (pass->parameters[i].name && !is_word(name, pass->parameters[i].name))
+            i++;
+        const parameter *p = &pass->parameters[i];
+        if (!p->name)
+            REFUSE(context, "%s has no parameter \"%.*s\"", pass->name, name.length, name.text);
+        if (is_given[i])
+            REFUSE(context, "%s: %s is given twice", pass->name, p->name);
+        is_given[i] = true;
+        bool has_value = take_sign(at, '=');
+        if (!has_value && p->kind != FLAG)
+            REFUSE(context, "%s: %s needs \"=\" and a value", pass->name, p->name);
+        call->values[i] = has_value ? take_value(context, pass, p, at) : 1;
+    } while (take_sign(at, ','));
+    if (!take_sign(at, ')'))
+        REFUSE(context, "%s: expected \",\" or \")\" before \"%s\"", pass->name, *at);
+}
+
+ir_pass_call ir_parse_pass_call(ir_context *context, const char *text)
+{
+    ir_pass_call call = {0};
+    word name = take_word(&text);
+    while (call.pass < IR_COUNT_OF(passes) && !is_word(name, passes[call.pass].name))
+        call.pass++;
+    if (call.pass == IR_COUNT_OF(passes))
+        REFUSE(context, "there is no pass \"%.*s\"", name.length, name.text);
+
+    const pass_row *pass = &passes[call.pass];
+    for (uint32_t i = 0; pass->parameters[i].name; i++) {
+        const char *initial = pass->parameters[i].initial;
+        call.values[i] = take_value(context, pass, &pass->parameters[i], &initial);
+    }
+    if (take_sign(&text, '(') && !take_sign(&text, ')'))
+        take_arguments(context, &call, &text);
+    if (text[strspn(text, " ")])
+        REFUSE(context, "%s: \"%s\" is left over", pass->name, text);
+    return call;
+}

@@ -1,0 +1,20 @@
+/* Every pass by name: those of opt/passes.def, numbered as ir_pass, and then those of lower/passes.def. */
+#ifndef IR_API_REGISTRY_H
+#define IR_API_REGISTRY_H
+
+#include "opt/passes.h"
+
+enum { IR_MAX_PARAMETERS = 32 };
+
+typedef struct ir_pass_call {
+    uint32_t pass;
+    uint64_t values[IR_MAX_PARAMETERS]; /* In the order of the pass's parameters. */
+} ir_pass_call;
+
+/* Reads `name` or `name(parameter=value, flag, ...)`. Fails with SHALE_ERROR_ARGUMENT. */
+ir_pass_call ir_parse_pass_call(ir_context *context, const char *text);
+
+/* `values` may be NULL for a pass without parameters. */
+bool ir_call_pass(ir_module *m, uint32_t pass, const uint64_t *values, const ir_pass_options *options);
+
+#endif

@@ -41,7 +41,7 @@ static bool points_at(const ir_module *m, ir_id pointer_type, ir_id type)
     return pointee ? pointee == type : is_data_type(m, type);
 }
 
-static bool fits_letter(const ir_module *m, char letter, ir_id type, ir_id result, ir_id first)
+IR_HOT_INLINE bool fits_letter(const ir_module *m, char letter, ir_id type, ir_id result, ir_id first)
 {
     ir_shape shape = ir_shape_of_type(m, type);
     ir_shape wanted = ir_shape_of_type(m, result);
@@ -96,7 +96,7 @@ static bool fits_letter(const ir_module *m, char letter, ir_id type, ir_id resul
     }
 }
 
-static const char *check_pattern(const ir_module *m, ir_id id, const char *pattern)
+IR_NO_INLINE static const char *check_pattern(const ir_module *m, ir_id id, const char *pattern)
 {
     ir_id result = ir_type_of(m, id);
     uint32_t count = ir_operand_count(m, id);
@@ -126,7 +126,7 @@ static const char *require(bool holds, const char *problem)
     return holds ? NULL : problem;
 }
 
-static const char *check_construct(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_construct(const ir_module *m, ir_id id)
 {
     ir_id type = ir_type_of(m, id);
     uint32_t count = ir_operand_count(m, id);
@@ -179,7 +179,7 @@ static const char *check_shuffle(const ir_module *m, ir_id id)
     return require(ir_shape_of_type(m, type).kind, wrong_result);
 }
 
-static const char *check_deref(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_deref(const ir_module *m, ir_id id)
 {
     ir_op op = ir_op_of(m, id);
     if (ir_operand_count(m, id) != (op == IR_OP_MEMBER ? 1U : 2U) || ir_literal_count(m, id) != (op == IR_OP_MEMBER))
@@ -201,7 +201,7 @@ static const char *check_deref(const ir_module *m, ir_id id)
                    wrong_result);
 }
 
-static const char *check_variable(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_variable(const ir_module *m, ir_id id)
 {
     if (!ir_is_pointer(m, id))
         return "its type is not a pointer";
@@ -233,7 +233,7 @@ static const char *check_access(const ir_module *m, ir_id id, uint32_t fixed)
                    "the pointer does not point at the value's type");
 }
 
-static const char *check_call(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_call(const ir_module *m, ir_id id)
 {
     uint32_t count = ir_operand_count(m, id);
     if (!count || ir_op_of(m, ir_operand(m, id, 0)) != IR_OP_FUNCTION)
@@ -283,7 +283,7 @@ static const char *check_packing(const ir_module *m, ir_id id)
 }
 
 /* Instructions whose result is a struct of two. */
-static const char *check_pair(const ir_module *m, ir_id id, ir_kind kind)
+IR_NO_INLINE static const char *check_pair(const ir_module *m, ir_id id, ir_kind kind)
 {
     ir_id type = ir_type_of(m, id);
     if (ir_operand_count(m, id) != (kind == IR_KIND_INT ? 2U : 1U))
@@ -317,7 +317,7 @@ static bool is_grid(grid g, uint32_t rows, uint32_t columns)
     return g.rows == rows && g.columns == columns;
 }
 
-static const char *check_matrix(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_matrix(const ir_module *m, ir_id id)
 {
     ir_op op = ir_op_of(m, id);
     bool is_unary = op == IR_OP_TRANSPOSE || op == IR_OP_DETERMINANT || op == IR_OP_INVERSE;
@@ -364,7 +364,7 @@ static bool match_logically(const ir_module *m, ir_id a, ir_id b, uint32_t *budg
     return true;
 }
 
-static const char *check_texture(const ir_module *m, ir_id id)
+IR_NO_INLINE static const char *check_texture(const ir_module *m, ir_id id)
 {
     uint32_t count = ir_operand_count(m, id);
     if (count < 2 || ir_literal_count(m, id) != count + 1)
@@ -398,7 +398,7 @@ static const char *check_texture(const ir_module *m, ir_id id)
 }
 
 /* The signatures with a fixed number of operands that no pattern can express. */
-static const char *check_fixed(const ir_module *m, ir_id id, ir_signature signature)
+IR_NO_INLINE static const char *check_fixed(const ir_module *m, ir_id id, ir_signature signature)
 {
     static const uint8_t counts[IR_SIGNATURE_COUNT] = {
         [IR_SIGNATURE_IF] = 1,     [IR_SIGNATURE_SWITCH] = 1,  [IR_SIGNATURE_EXTRACT] = 1,

@@ -16,7 +16,7 @@ static bool is_gathered(const ir_module *m, const spv_slot *slot, ir_id note)
     return false;
 }
 
-static void gather(spv_reader *r, spv_slot *slot, ir_id note)
+IR_HOT_INLINE void gather(spv_reader *r, spv_slot *slot, ir_id note)
 {
     if (slot->kind != SPV_ID_UNDEFINED && slot->kind != SPV_ID_GROUP) {
         if (slot->kind == SPV_ID_NODE && ir_op_of(r->m, note) != IR_OP_NAME &&
@@ -32,7 +32,7 @@ static void gather(spv_reader *r, spv_slot *slot, ir_id note)
 }
 
 /* A note whose literals are the member and then `count` of the instruction's words. */
-static ir_id create_note(spv_reader *r, ir_op op, uint32_t member, uint32_t first, uint32_t count, uint32_t ids)
+IR_HOT_INLINE ir_id create_note(spv_reader *r, ir_op op, uint32_t member, uint32_t first, uint32_t count, uint32_t ids)
 {
     ir_id note = ir_allocate(r->m, op, IR_NONE, ids, 1 + count);
     uint32_t *literals = ir_literals(r->m, note);

@@ -71,15 +71,6 @@ ir_id ir_spv_any(spv_reader *r, uint32_t id)
     return spv_value(r, id);
 }
 
-spv_slot *ir_spv_claim(spv_reader *r, uint32_t id, spv_id_kind kind)
-{
-    spv_slot *slot = spv_slot_of(r, id);
-    if (slot->kind != SPV_ID_UNDEFINED)
-        SPV_INVALID(r, "%%%u is defined twice", id);
-    slot->kind = kind;
-    return slot;
-}
-
 void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node)
 {
     ir_module *m = r->m;
@@ -108,14 +99,6 @@ void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node)
         ir_at(m, note)->next = ir_at(m, node)->notes;
         ir_at(m, node)->notes = note;
     }
-}
-
-void ir_spv_define(spv_reader *r, uint32_t id, ir_id node)
-{
-    spv_slot *slot = ir_spv_claim(r, id, SPV_ID_NODE);
-    slot->node = node;
-    if (slot->notes | slot->flags)
-        ir_spv_take_notes(r, slot, node);
 }
 
 void ir_spv_find_operand_ids(spv_reader *r, spv_operand_list list, uint32_t first)

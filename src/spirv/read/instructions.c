@@ -40,6 +40,11 @@ static const uint16_t opencl_rows[] = {
 
 #define ROW(rows, opcode) ((opcode) < IR_COUNT_OF(rows) ? (ir_op)(rows)[opcode] : IR_OP_NONE)
 
+ir_op ir_spv_core_row(uint32_t opcode)
+{
+    return ROW(core_rows, opcode);
+}
+
 ir_id ir_spv_place(spv_reader *r, ir_id node)
 {
     ir_module *m = r->m;

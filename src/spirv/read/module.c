@@ -215,7 +215,7 @@ static void read_declaration(spv_reader *r)
     case SpvOpNop:
         break;
     default:
-        if (!ir_spv_read_annotation(r))
+        if (r->opcode - SpvOpTypeVoid <= SpvOpVariable - SpvOpTypeVoid || !ir_spv_read_annotation(r))
             ir_spv_read_global(r);
         break;
     }

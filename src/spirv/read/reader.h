@@ -123,11 +123,25 @@ IR_HOT_INLINE ir_id spv_value(spv_reader *r, uint32_t id)
 ir_id ir_spv_any(spv_reader *r, uint32_t id);
 
 /* The slot of a result id, which must be new. */
-spv_slot *ir_spv_claim(spv_reader *r, uint32_t id, spv_id_kind kind);
+IR_HOT_INLINE spv_slot *ir_spv_claim(spv_reader *r, uint32_t id, spv_id_kind kind)
+{
+    spv_slot *slot = spv_slot_of(r, id);
+    if (IR_UNLIKELY(slot->kind != SPV_ID_UNDEFINED))
+        SPV_INVALID(r, "%%%u is defined twice", id);
+    slot->kind = kind;
+    return slot;
+}
+
+void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node);
 
 /* Makes `node` the meaning of a new id, with the notes and flags gathered for it. */
-void ir_spv_define(spv_reader *r, uint32_t id, ir_id node);
-void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node);
+IR_HOT_INLINE void ir_spv_define(spv_reader *r, uint32_t id, ir_id node)
+{
+    spv_slot *slot = ir_spv_claim(r, id, SPV_ID_NODE);
+    slot->node = node;
+    if (slot->notes | slot->flags)
+        ir_spv_take_notes(r, slot, node);
+}
 
 /* Sets `is_id` for the words from `first` on. */
 void ir_spv_find_operand_ids(spv_reader *r, spv_operand_list list, uint32_t first);
@@ -170,7 +184,15 @@ void ir_spv_read_global(spv_reader *r);
 void ir_spv_read_variable(spv_reader *r);
 void ir_spv_check_forward_pointers(spv_reader *r);
 
+/* ---- common.c */
+
+/* Gives false, having changed nothing, unless it is one of the commonest instructions and all is well with it. */
+bool ir_spv_read_common(spv_reader *r);
+
 /* ---- instructions.c */
+
+/* IR_OP_NONE if it has none. */
+ir_op ir_spv_core_row(uint32_t opcode);
 
 /* An instruction that is no phi, merge or terminator. In a constant expression its operands begin one word later. */
 void ir_spv_read_instruction(spv_reader *r);

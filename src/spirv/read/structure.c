@@ -425,6 +425,8 @@ static void read_instructions(body_reader *b, const spv_block *block)
     r->location = IR_NONE;
     for (uint32_t at = block->start; at < block->end; at += r->length) {
         spv_seek(r, at);
+        if (ir_spv_read_common(r))
+            continue;
         if (r->opcode != SpvOpPhi && at != block->merge_at)
             ir_spv_read_instruction(r);
         else if (r->opcode == SpvOpPhi && block->is_dispatched)

@@ -65,6 +65,7 @@ test)
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."
         echo "SKIPPED: the corpus checks (validity, interface, equivalence on lavapipe, damaged input)"
+        echo "SKIPPED: tests whose shaders need a newer glslang (subgroup rotation, cooperative matrices)"
     fi
     ;;
 bench)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -27,6 +28,12 @@ def instructions(module: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
     while at < len(words):
         yield words[at] & 0xFFFF, words[at + 1 : at + (words[at] >> 16)]
         at += words[at] >> 16
+
+
+def is_old_glslang(program: str) -> bool:
+    version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
+    major = re.match(r"Glslang Version: \d+:(\d+)", version)
+    return major is not None and int(major[1]) < 16
 
 
 class CommandTest(unittest.TestCase):
@@ -65,6 +72,8 @@ class CommandTest(unittest.TestCase):
         program = shutil.which(name, path=os.environ.get("SPIRV_TOOLS_BIN")) or shutil.which(name)
         assert program, f"{name} is missing; `make test` installs it"
         done = subprocess.run([program, *arguments], cwd=self.folder, capture_output=True, check=False)
+        if b"extension not supported" in done.stdout and is_old_glslang(program):
+            self.skipTest("this glslang is too old for the shader")
         self.assertEqual(done.returncode, 0, (done.stdout + done.stderr).decode(errors="replace"))
 
     def glsl(self, name: str, source: str) -> Path:

@@ -10,7 +10,7 @@ from harness import CommandTest
 
 SUBGROUPS = "".join(
     f"#extension GL_KHR_shader_subgroup_{name} : require\n"
-    for name in ("arithmetic", "ballot", "clustered", "quad", "rotate", "shuffle", "shuffle_relative", "vote")
+    for name in ("arithmetic", "ballot", "clustered", "quad", "shuffle", "shuffle_relative", "vote")
 )
 
 KERNEL = """
@@ -64,6 +64,8 @@ class Interpreter(CommandTest):
     def compute(self, size: int, source: str, expected: Sequence[float], flags: str = "") -> None:
         """The source has `i`, its invocation's index, and writes to `o`."""
         extensions = "".join(line.strip() + "\n" for line in source.splitlines() if "#extension" in line)
+        if "Rotate" in source:
+            extensions += "#extension GL_KHR_shader_subgroup_rotate : require\n"
         rest = "\n".join(line for line in source.splitlines() if "#extension" not in line)
         module = self.glsl(
             "test.comp",

@@ -38,6 +38,17 @@ ir_id ir_build_extract(ir_builder *b, ir_id composite, uint32_t index)
     return ir_build(b, IR_RECIPE(.op = IR_OP_EXTRACT, .type = type, IR_OPERANDS(composite), IR_LITERALS(index)));
 }
 
+ir_id ir_build_part_pointer(ir_builder *b, ir_id pointer, uint32_t index)
+{
+    ir_module *m = b->m;
+    ir_id whole = ir_pointee(m, pointer);
+    ir_id type = ir_pointer_type(m, ir_storage(m, pointer), ir_part_type(m, whole, index));
+    if (ir_op_of(m, whole) == IR_OP_TYPE_STRUCT)
+        return ir_build(b, IR_RECIPE(.op = IR_OP_MEMBER, .type = type, IR_OPERANDS(pointer), IR_LITERALS(index)));
+    ir_id constant = ir_constant_u32(m, index);
+    return ir_build(b, IR_RECIPE(.op = IR_OP_ELEMENT, .type = type, IR_OPERANDS(pointer, constant)));
+}
+
 ir_id ir_build_cast(ir_builder *b, ir_id type, ir_id value)
 {
     if (ir_type_of(b->m, value) == type)

@@ -48,6 +48,9 @@ ir_id ir_build_node(ir_builder *b, ir_id id);
 
 ir_id ir_build_extract(ir_builder *b, ir_id composite, uint32_t index);
 
+/* A member or an element of what a typed pointer points at. */
+ir_id ir_build_part_pointer(ir_builder *b, ir_id pointer, uint32_t index);
+
 /* The value as `type`, which has the same size. Adds nothing if that is its type already. */
 ir_id ir_build_cast(ir_builder *b, ir_id type, ir_id value);
 

@@ -298,13 +298,11 @@ static bool widen_store(forwarder *f, ir_id store, const ir_address *address)
            (patch_earlier_store(f, store, address, candidates) || complete_earlier_stores(f, store, address, candidates));
 }
 
-static void visit_store(forwarder *f, ir_id store, ir_address *address)
+static void visit_store(forwarder *f, ir_id store, const ir_address *address)
 {
     ir_module *m = f->m;
-    bool is_needless = ir_op_of(m, ir_operand(m, store, 1)) == IR_OP_UNDEF;
-    while (!is_needless && widen_store(f, store, address))
-        ir_find_address(&f->aliasing, ir_operand(m, store, 0), address);
     ir_id value = ir_operand(m, store, 1);
+    bool is_needless = ir_op_of(m, value) == IR_OP_UNDEF;
     slots touched = 0;
     slots covered = 0;
     FOR_EACH_SLOT(slot, f->known | (f->reaching & f->unread)) {
@@ -317,13 +315,17 @@ static void visit_store(forwarder *f, ir_id store, ir_address *address)
     if (is_needless) {
         ir_remove(m, store);
         f->changed = true;
-        return;
+    } else if (widen_store(f, store, address)) {
+        ir_address wider;
+        ir_find_address(&f->aliasing, ir_operand(m, store, 0), &wider);
+        visit_store(f, store, &wider);
+    } else {
+        if (covered & f->unread)
+            remove_stores(f, covered & unshared_stores(f));
+        f->known &= ~touched;
+        f->reaching &= ~covered;
+        remember(f, address, value, store);
     }
-    if (covered & f->unread)
-        remove_stores(f, covered & unshared_stores(f));
-    f->known &= ~touched;
-    f->reaching &= ~covered;
-    remember(f, address, value, store);
 }
 
 static void visit_access(forwarder *f, ir_id id)

@@ -19,7 +19,6 @@ static bool promote_variables(const pipeline *p)
 void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner run, void *user)
 {
     (void)m;
-    (void)options;
     const pipeline *p = &(pipeline){run, user};
     RUN(p, ir_inline);
     RUN(p, ir_localize_variables);
@@ -38,5 +37,7 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
         if (!(changed && promote_variables(p)) && !again)
             break;
     }
+    if (options->for_size)
+        RUN(p, ir_merge_functions);
     RUN(p, ir_dead_globals);
 }

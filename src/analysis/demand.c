@@ -1,0 +1,136 @@
+#include "analysis/demand.h"
+
+#include "ir/constants.h"
+#include "ir/control.h"
+
+/* Each sweep carries demand once round every loop. */
+enum { MAX_SWEEPS = 6 };
+
+/* A division must not meet a lane that was given up, so it needs them all. */
+static bool passes_parts_on(const ir_module *m, ir_id id)
+{
+    switch (ir_op_of(m, id)) {
+    case IR_OP_INSERT:
+    case IR_OP_SHUFFLE:
+    case IR_OP_CONSTRUCT:
+    case IR_OP_PHI:
+        return ir_shape_of(m, id).lanes != 1 && ir_part_count(m, ir_type_of(m, id)) && !ir_has_flag(m, id, IR_DISTINCT) &&
+               !ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_EXOTIC);
+    case IR_OP_SELECT:
+    case IR_OP_VECTOR_SCALE:
+        return ir_shape_of(m, id).lanes > 1;
+    default:
+        return ir_has_trait(m, id, IR_PER_LANE) && ir_shape_of(m, id).lanes > 1 && !ir_has_trait(m, id, IR_MAY_FAULT);
+    }
+}
+
+static uint32_t all_if(bool is_used)
+{
+    return is_used ? IR_ALL_PARTS : 0;
+}
+
+static uint32_t demand_on_shuffled(const ir_module *m, ir_id id, uint32_t operand)
+{
+    uint32_t first_count = ir_shape_of(m, ir_operand(m, id, 0)).lanes;
+    uint32_t parts = 0;
+    for (uint32_t i = 0; i < ir_literal_count(m, id); i++) {
+        uint32_t lane = ir_literal(m, id, i);
+        if (ir_demanded_parts(m, id) & ir_part_bit(i) && lane != IR_UNDEFINED_LANE && operand == (lane >= first_count))
+            parts |= ir_part_bit(operand ? lane - first_count : lane);
+    }
+    return first_count && ir_shape_of(m, ir_operand(m, id, 1)).lanes ? parts : IR_ALL_PARTS;
+}
+
+uint32_t ir_demand_on_operand(const ir_module *m, ir_id id, uint32_t operand)
+{
+    uint32_t parts = ir_demanded_parts(m, id);
+    switch (ir_op_of(m, id)) {
+    case IR_OP_INSERT: {
+        uint32_t index = ir_literal(m, id, 0);
+        if (operand == 0)
+            return all_if(parts & ir_part_bit(index));
+        return ir_literal_count(m, id) == 1 && index < IR_LAST_PART ? parts & ~ir_part_bit(index) : parts;
+    }
+    case IR_OP_SHUFFLE:
+        return demand_on_shuffled(m, id, operand);
+    case IR_OP_CONSTRUCT:
+        if (!ir_shape_of(m, id).kind)
+            return all_if(parts & ir_part_bit(operand));
+        for (uint32_t i = 0; i < operand; i++)
+            parts >>= ir_shape_of(m, ir_operand(m, id, i)).lanes;
+        return parts & ((1U << ir_shape_of(m, ir_operand(m, id, operand)).lanes) - 1);
+    default:
+        return ir_shape_of(m, ir_operand(m, id, operand)).lanes == 1 ? all_if(parts) : parts;
+    }
+}
+
+static bool add_demand(ir_module *m, ir_id value, uint32_t parts)
+{
+    bool grows = parts & ~ir_at(m, value)->scratch && !ir_is_global(m, value);
+    ir_at(m, value)->scratch |= grows ? parts : 0;
+    return grows;
+}
+
+/* Gives whether demand reached something that the sweep had passed. */
+static bool sweep(const ir_demand *demand, ir_module *m)
+{
+    bool again = false;
+    for (const ir_listed *item = demand->list.items + demand->list.count; item-- != demand->list.items;) {
+        if (item->target) {
+            IR_FOR_EACH_EDGE(m, edge, item->target)
+                again |= add_demand(m, ir_operand(m, edge, item->position), ir_demanded_parts(m, item->id)) &&
+                         edge != item->target && ir_op_of(m, item->target) == IR_OP_REGION;
+        } else if (passes_parts_on(m, item->id)) {
+            for (uint32_t i = 0; i < ir_operand_count(m, item->id); i++)
+                add_demand(m, ir_operand(m, item->id, i), ir_demand_on_operand(m, item->id, i));
+        }
+    }
+    return again;
+}
+
+static void count_uses(ir_module *m, ir_id id, uint32_t parts)
+{
+    ir_id previous = IR_NONE;
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
+        ir_id operand = ir_operand(m, id, i);
+        /* One that is named twice in a row dies with its user all the same. */
+        if (operand != previous && !ir_is_global(m, operand))
+            ir_at(m, operand)->scratch = (ir_at(m, operand)->scratch + IR_ONE_USE) | parts;
+        previous = operand;
+    }
+}
+
+void ir_find_demand(ir_demand *demand, ir_module *m, ir_id function)
+{
+    ir_listed phi = {0};
+    bool has_parts = false;
+    demand->list.count = 0;
+    IR_WALK(m, id, function) {
+        ir_op op = ir_op_of(m, id);
+        ir_listed item = {id, IR_NONE, 0};
+        uint32_t parts = IR_ALL_PARTS;
+        bool is_listed = passes_parts_on(m, id);
+        ir_at(m, id)->scratch = 0;
+        if (op == IR_OP_PHI) {
+            phi = ir_previous(m, id) == phi.id ? (ir_listed){id, phi.target, phi.position + 1}
+                                               : (ir_listed){id, ir_previous(m, id), 0};
+            item = phi;
+            /* Edges ask for nothing themselves, so a phi of any other type asks for everything. */
+            ir_at(m, id)->scratch = all_if(!is_listed);
+            is_listed = true;
+        } else if (is_listed || op == IR_OP_JUMP || op == IR_OP_REGION) {
+            parts = 0;
+            has_parts |= op == IR_OP_INSERT || op == IR_OP_CONSTRUCT || op == IR_OP_SHUFFLE;
+        } else if (op == IR_OP_EXTRACT) {
+            parts = ir_part_bit(ir_literal(m, id, 0));
+        }
+        count_uses(m, id, parts);
+        if (is_listed || op == IR_OP_LOAD || op == IR_OP_EXTRACT || op == IR_OP_FADD)
+            IR_PUSH(m->context, &demand->list, item);
+        else if (ir_has_trait(m, id, IR_TERMINATOR))
+            ir_at(m, ir_parent(m, id))->scratch = demand->list.count;
+    }
+    demand->knows_parts = false;
+    for (uint32_t sweeps = 0; has_parts && sweeps < MAX_SWEEPS && !demand->knows_parts; sweeps++)
+        demand->knows_parts = !sweep(demand, m);
+}

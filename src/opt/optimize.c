@@ -26,7 +26,8 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
     /* Indices that become known let more variables go. */
     for (uint32_t round = 1;; round++) {
         bool changed = RUN(p, ir_simplify);
-        if (RUN(p, ir_forward_memory)) {
+        bool forwarded = RUN(p, ir_forward_memory);
+        if (RUN(p, ir_forward_variables) || forwarded) {
             RUN(p, ir_simplify);
             changed = true;
         }
@@ -37,6 +38,8 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
         if (!(changed && promote_variables(p)) && !again)
             break;
     }
+    if (RUN(p, ir_combine_vectors))
+        RUN(p, ir_dead_code);
     if (options->for_size)
         RUN(p, ir_merge_functions);
     RUN(p, ir_dead_globals);

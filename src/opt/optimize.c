@@ -35,7 +35,8 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
         if (round == MAX_ROUNDS)
             break;
         bool again = RUN(p, ir_merge_branches);
-        if (!(changed && promote_variables(p)) && !again)
+        again |= RUN(p, ir_unroll_loops);
+        if (!((changed || again) && promote_variables(p)) && !again)
             break;
     }
     if (RUN(p, ir_combine_vectors))

@@ -6,18 +6,20 @@
  * Leaves: dead code. A region's `scratch` says whether the sweep is inside it.
  */
 #include "ir/builder.h"
+#include "opt/algebra.h"
 #include "opt/flow/facts.h"
 #include "opt/flow/flow.h"
 #include "opt/numbering.h"
 #include "opt/passes.h"
 
-enum feature { CONSTANTS = 1, COPIES = 2, NUMBERS = 4, CONTROL = 8, BRANCHES = 16, EVERYTHING = 31 };
+enum feature { CONSTANTS = 1, COPIES = 2, NUMBERS = 4, CONTROL = 8, BRANCHES = 16, ALGEBRA = 32, EVERYTHING = 63 };
 enum { MAX_SWEEPS = 4 };
 
 typedef struct simplifier {
     ir_builder b; /* First, so that a refiner can find the rest. */
     uint32_t features;
     ir_numbering numbering;
+    ir_algebra algebra;
     ir_flow flow;
     ir_facts facts;
 } simplifier;
@@ -33,6 +35,8 @@ static ir_id refine(ir_builder *b, ir_id id)
             value = ir_fold_constant(b, id);
         if (value == id && s->features & COPIES)
             value = ir_fold_copy(b, id);
+        if (value == id && s->features & ALGEBRA)
+            value = ir_apply_rules(&s->algebra, b, id);
     }
     return value == id && s->features & NUMBERS ? ir_number_value(&s->numbering, b->m, id) : value;
 }
@@ -150,6 +154,12 @@ bool ir_propagate_copies(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
     return run(m, COPIES);
+}
+
+bool ir_apply_algebra(ir_module *m, const ir_pass_options *options)
+{
+    (void)options;
+    return run(m, ALGEBRA);
 }
 
 bool ir_number_values(ir_module *m, const ir_pass_options *options)

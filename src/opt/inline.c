@@ -31,6 +31,7 @@ typedef struct function_plan {
     bool is_reached;
     bool is_measured;
     bool returns_early;
+    bool has_fragile_phi; /* Of a type that SPIR-V allows no phi of, so all its edges must go on agreeing. */
 } function_plan;
 
 typedef struct inliner {
@@ -69,12 +70,19 @@ static void find_reached(inliner *in)
     }
 }
 
+static bool is_fragile(const ir_module *m, ir_id type)
+{
+    return ir_type_has_trait(m, type, IR_TYPE_OPAQUE) || !ir_can_compute_with(m, type);
+}
+
 static uint32_t measure_region(const ir_module *m, ir_id region, function_plan *plan)
 {
     uint32_t depth = 0;
     IR_FOR_EACH(m, item, region) {
         if (!ir_has_trait(m, item, IR_CONSTRUCT))
             continue;
+        IR_FOR_EACH_PHI(m, phi, item)
+            plan->has_fragile_phi |= is_fragile(m, ir_type_of(m, phi));
         IR_FOR_EACH_REGION(m, inner, item) {
             plan->returns_early |= ir_op_of(m, ir_terminator(m, inner)) == IR_OP_RETURN;
             uint32_t inner_depth = 1 + measure_region(m, inner, plan);
@@ -230,9 +238,8 @@ static bool fits_here(inliner *in, ir_id call, function_plan *callee)
         callee->depth = measure_region(m, ir_first_region(m, function), callee);
         callee->is_measured = true;
     }
-    /* Several returns would need a phi of a type that may not have one. */
-    ir_id result = ir_return_type(m, function);
-    if (callee->returns_early && ir_type_has_trait(m, result, IR_TYPE_OPAQUE))
+    /* An early return becomes an edge to the result's phi, and to those of each loop or switch that it leaves. */
+    if (callee->returns_early && (callee->has_fragile_phi || is_fragile(m, ir_return_type(m, function))))
         return false;
     return ir_depth_of(m, call) + callee->depth < MAX_INLINED_DEPTH;
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "ir/builder.h"
 #include "ir/control.h"
+#include "ir/notes.h"
 #include "ir/signature.h"
 
 static bool fix_constants(ir_module *m, const ir_spec_value *values, size_t count, bool freeze)
@@ -118,6 +119,26 @@ static void update_types_of_values(ir_module *m)
     }
 }
 
+static bool has_zero_part(const ir_module *m, ir_id sizes)
+{
+    for (uint32_t i = 0; i < ir_operand_count(m, sizes); i++) {
+        ir_id size = ir_operand(m, sizes, i);
+        if (ir_op_of(m, size) == IR_OP_CONSTANT && !ir_constant_bits(m, size))
+            return true;
+    }
+    return false;
+}
+
+static void check_workgroup_sizes(const ir_module *m)
+{
+    bool is_empty = has_zero_part(m, m->workgroup_size);
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
+        is_empty |= has_zero_part(m, ir_find_mode(m, ir_operand(m, entry, 0), SpvExecutionModeLocalSizeId));
+    if (is_empty)
+        ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
+                "the specialization values make the workgroup size 0");
+}
+
 bool ir_specialize(ir_module *m, const ir_spec_value *values, size_t count, bool freeze)
 {
     ir_scratch_mark mark = ir_scratch_save(m->context);
@@ -125,6 +146,8 @@ bool ir_specialize(ir_module *m, const ir_spec_value *values, size_t count, bool
     if (changed && update_globals(m))
         update_types_of_values(m);
     m->workgroup_size = ir_resolve(m, m->workgroup_size);
+    if (changed)
+        check_workgroup_sizes(m);
     ir_scratch_restore(m->context, mark);
     return changed;
 }

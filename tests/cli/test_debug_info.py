@@ -215,7 +215,7 @@ class Module:
 
 class DebugInfo(CommandTest):
     def compile(self, source: str, name: str = "a.comp", flag: str = "-gVS") -> Path:
-        self.write(name, (source if source.startswith("#version") else f"#version 460\n{source}").encode())
+        self.write(name, (source if "#version" in source else f"#version 460\n{source}").encode())
         self.tool("glslangValidator", "-V", "--target-env", "vulkan1.2", flag, name, "-o", "in.spv")
         return self.folder / "in.spv"
 

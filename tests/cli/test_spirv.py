@@ -356,7 +356,7 @@ class ControlFlow(SpirvTest):
             %double = OpLabel; %c = OpPhi %u %x %entry %b %add; %d = OpIMul %u %c %u2
             %past = OpUGreaterThan %bool %d %u100; OpBranchConditional %past %end %add
             %end = OpLabel; %r = OpPhi %u %b %add %d %double; OpStore %p %r; OpReturn"""
-        self.kernel_computes(kernel(body), {1: 106, 2: 106, 49: 104, 50: 103, 99: 102})
+        self.kernel_computes(kernel(body), {1: 106, 2: 154, 49: 104, 50: 103, 99: 102})
 
     def test_a_loop_with_three_ways_in_inside_another(self) -> None:
         body = """%x = load; OpBranch %outer

@@ -331,7 +331,9 @@ ir_id ir_fold_copy(ir_builder *b, ir_id id)
         return fold_insert(b, id);
     case IR_OP_CONSTRUCT:
     case IR_OP_SHUFFLE:
-        return ir_shape_of(m, id).kind ? ir_fold_vector(b, id) : fold_aggregate(b, id);
+        if (ir_shape_of(m, id).kind)
+            return ir_fold_vector(b, id);
+        return ir_op_of(m, ir_type_of(m, id)) == IR_OP_TYPE_VECTOR ? id : fold_aggregate(b, id);
     case IR_OP_EXTRACT_DYNAMIC:
         return fold_dynamic(b, id, 1);
     case IR_OP_INSERT_DYNAMIC:

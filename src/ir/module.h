@@ -79,7 +79,8 @@ typedef enum ir_kind { IR_KIND_OTHER, IR_KIND_BOOL, IR_KIND_INT, IR_KIND_FLOAT }
 
 enum ir_type_trait {
     IR_TYPE_SIGNED = 1 << 0,
-    IR_TYPE_EXOTIC = 1 << 1, /* A carried type, or made of floats that are not IEEE 754. Arithmetic on it is carried. */
+    IR_TYPE_EXOTIC =
+        1 << 1, /* Carried, of floats that are not IEEE 754, or a vector of odd size. Its arithmetic is carried. */
     IR_TYPE_OPAQUE = 1 << 2, /* Is or holds a handle or a logical pointer, which SPIR-V keeps out of most phis. */
     IR_TYPE_SMALL = 1 << 3,  /* Is or holds 8- or 16-bit numbers. */
     IR_TYPE_UNSIZED = 1 << 4 /* Is or holds an array whose length is not known yet. */

@@ -141,8 +141,9 @@ IR_NO_INLINE static const char *check_construct(const ir_module *m, ir_id id)
         parts += spreads ? ir_part_count(m, given) : 1;
     }
     uint32_t wanted = ir_part_count(m, type);
-    bool is_open = !wanted && count && ir_op_of(m, type) != IR_OP_TYPE_RUNTIME_ARRAY;
-    if (!count && ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
+    bool is_open =
+        !wanted && (ir_op_of(m, type) == IR_OP_TYPE_CARRIED || (count && ir_op_of(m, type) == IR_OP_TYPE_ARRAY));
+    if (!count && ir_op_of(m, type) != IR_OP_TYPE_STRUCT && !is_open)
         return wrong_count;
     return require(parts == wanted || is_open, "the number of parts is not that of the type");
 }
@@ -506,13 +507,14 @@ const char *ir_check_type_recipe(const ir_module *m, const ir_recipe *type)
     case IR_OP_TYPE_FLOAT:
         return require(has_layout(type, 0, 1, 2) && size && size <= 64, "it needs a width of up to 64 bits");
     case IR_OP_TYPE_VECTOR:
-        return require(has_layout(type, 1, 1, 1) && size >= 2 &&
+        return require(has_layout(type, 1, 1, 1) && size >= 1 &&
                            (part == IR_OP_TYPE_BOOL || part == IR_OP_TYPE_INT || part == IR_OP_TYPE_FLOAT ||
                             part == IR_OP_TYPE_POINTER),
-                       "it needs a scalar type and at least two components");
+                       "it needs a scalar type and a number of components");
     case IR_OP_TYPE_MATRIX:
         return require(has_layout(type, 1, 1, 1) && size >= 2 && size <= 4 && part == IR_OP_TYPE_VECTOR &&
-                           ir_op_of(m, ir_scalar_type(m, first)) == IR_OP_TYPE_FLOAT && ir_part_count(m, first) <= 4,
+                           ir_op_of(m, ir_scalar_type(m, first)) == IR_OP_TYPE_FLOAT &&
+                           ir_part_count(m, first) - 2 <= 2,
                        "it needs two to four columns of two to four floats");
     case IR_OP_TYPE_ARRAY:
         return has_layout(type, 2, 1, 1) ? check_array(m, first, type->operands[1]) : wrong_count;

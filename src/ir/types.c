@@ -82,7 +82,7 @@ static ir_shape shape_from_parts(const ir_module *m, ir_id type, uint8_t inherit
     }
     case IR_OP_TYPE_VECTOR: {
         ir_shape shape = ir_shape_of_type(m, ir_operand(m, type, 0));
-        if (shape.lanes != 1 || literals[0] > IR_MAX_LANES)
+        if (shape.lanes != 1 || literals[0] < 2 || literals[0] > IR_MAX_LANES)
             return (ir_shape){.traits = aggregate.traits | IR_TYPE_EXOTIC};
         shape.lanes = (uint8_t)literals[0];
         return shape;

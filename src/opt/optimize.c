@@ -42,6 +42,8 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
     if (RUN(p, ir_combine_vectors))
         RUN(p, ir_dead_code);
     RUN(p, ir_combine);
+    RUN(p, ir_hoist_invariants);
+    RUN(p, ir_sink);
     if (options->for_size)
         RUN(p, ir_merge_functions);
     RUN(p, ir_dead_globals);

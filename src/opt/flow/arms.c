@@ -74,8 +74,10 @@ static bool may_differ(const ir_module *m, ir_id user, ir_id a, ir_id b)
     ir_id type = ir_type_of(m, a);
     if (type != ir_type_of(m, b) || !ir_shape_of_type(m, type).kind || !ir_can_select(m, type))
         return false;
+    /* Vulkan wants a conversion that has a rounding mode to be stored directly. */
     if (ir_op_of(m, user) == IR_OP_STORE)
-        return ir_operand(m, user, 1) == a && ir_operand_count(m, user) == 2;
+        return ir_operand(m, user, 1) == a && ir_operand_count(m, user) == 2 && !ir_has_flag(m, a, IR_ROUNDING) &&
+               !ir_has_flag(m, b, IR_ROUNDING);
     if (ir_op_of(m, user) == IR_OP_CONSTRUCT || ir_op_of(m, user) == IR_OP_INSERT)
         return true;
     /* Arithmetic is often cheaper with a constant. */

@@ -5,6 +5,7 @@
 #ifndef IR_OPT_FLOW_FLOW_H
 #define IR_OPT_FLOW_FLOW_H
 
+#include "analysis/speculation.h"
 #include "ir/builder.h"
 #include "ir/restructure.h"
 
@@ -37,10 +38,6 @@ bool ir_simplify_phis(ir_flow *f, ir_id target);
 
 /* selects.c */
 bool ir_flatten_if(ir_flow *f, ir_id construct);
-
-/* Takes from `budget` the cost of running `first` up to `end` needlessly. False if that is too much, or unsafe. */
-bool ir_can_speculate(const ir_module *m, ir_id first, ir_id end, uint32_t *budget);
-bool ir_is_speculatable(const ir_module *m, ir_id id);
 
 /* Moves `first` up to `end`, which ir_can_speculate accepts, to before `before`. */
 void ir_speculate(ir_flow *f, ir_id first, ir_id end, ir_id before);

@@ -18,6 +18,7 @@ enum {
     LARGEST_BODY = 1024,
     MOST_COPIES = 8192,  /* Instructions copied for one loop, before any are folded. */
     LOOP_GROWTH = 128,   /* What one loop may add when the shader asks for it. */
+    BRANCHING_GROWTH = 40, /* The same if branches stay in every copy and no array goes, so that little is won. */
     MODULE_GROWTH = 384, /* What all of them may add, with one more for every GROWTH_SHARE instructions. */
     GROWTH_SHARE = 16,
     LOOP_FRAME = 7, /* The labels, branches and merge of a loop. */
@@ -112,6 +113,7 @@ typedef struct weight {
     uint32_t count; /* Nodes to copy. */
     uint32_t as_loop;
     uint32_t once, per_trip;
+    bool keeps_branches, frees_memory;
 } weight;
 
 static uint32_t size_in_spirv(const ir_module *m, ir_id id)
@@ -159,6 +161,8 @@ static bool weigh_once(unroller *u, ir_id loop, weight *w)
         if (nature == SAME && ir_parent(m, id) != body)
             nature = VARYING;
         w->as_loop += nature == KNOWN && ir_leaving_arm(m, id) ? 0 : size;
+        w->keeps_branches |= nature == VARYING && ir_has_trait(m, id, IR_CONSTRUCT);
+        w->frees_memory |= nature == LOCAL;
         w->once += nature == SAME ? size : 0;
         w->per_trip += nature == VARYING ? size : 0;
         set_nature(u, id, nature == LOCAL && !ir_has_trait(m, id, IR_DEREF) ? VARYING : nature);
@@ -217,7 +221,8 @@ static bool is_worth_unrolling(unroller *u, ir_id loop, bool is_asked, const ir_
     uint32_t growth = size > w.as_loop ? size - w.as_loop : 0;
     if (copies > MOST_COPIES || u->copied + copies > MOST_COPIES + 2 * u->visited)
         return false;
-    if (growth && (!is_asked || growth > LOOP_GROWTH || u->grown + growth > MODULE_GROWTH + u->visited / GROWTH_SHARE))
+    uint32_t allowed = w.keeps_branches && !w.frees_memory ? BRANCHING_GROWTH : LOOP_GROWTH;
+    if (growth && (!is_asked || growth > allowed || u->grown + growth > MODULE_GROWTH + u->visited / GROWTH_SHARE))
         return false;
     u->copied += copies;
     u->grown += growth;

@@ -364,11 +364,11 @@ static void move_out(ir_module *m, ir_id pointer, ir_id arm)
     ir_insert_before(m, pointer, ir_parent(m, arm));
 }
 
-static void store_after(forwarder *f, ir_id construct, const access *pair[2], ir_id pointer)
+static void store_before(forwarder *f, ir_id construct, const access *pair[2], ir_id next)
 {
     ir_module *m = f->m;
-    ir_id next = ir_skip_phis(m, construct);
-    ir_id phi = ir_add_phi(m, ir_previous(m, next), ir_pointee(m, pointer));
+    ir_id pointer = ir_operand(m, pair[0]->store, 0);
+    ir_id phi = ir_add_phi(m, ir_previous(m, ir_skip_phis(m, construct)), ir_pointee(m, pointer));
     uint32_t side = 0;
     IR_FOR_EACH_REGION(m, arm, construct)
         ir_append_operand(m, ir_terminator(m, arm), ir_resolve(m, pair[side++]->value));
@@ -393,6 +393,7 @@ static void join_stores(forwarder *f, ir_id construct, slots first, slots second
     slots movable = unshared_stores(f) & (first ^ second);
     if (!(first & movable) || !(second & movable) || !ends_by_meeting(m, construct))
         return;
+    ir_id next = ir_skip_phis(m, construct);
     /* In the order of the program. */
     for (uint32_t i = 0; i < WINDOW; i++) {
         uint32_t slot = (f->serial + i) % WINDOW;
@@ -406,7 +407,7 @@ static void join_stores(forwarder *f, ir_id construct, slots first, slots second
         ir_id arm = ir_first_region(m, construct);
         if (pair[1] && can_leave(m, pointer, arm)) {
             move_out(m, pointer, arm);
-            store_after(f, construct, pair, pointer);
+            store_before(f, construct, pair, next);
         }
     }
 }

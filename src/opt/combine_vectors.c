@@ -166,7 +166,7 @@ static ir_id combine_extract(ir_builder *b, ir_id id)
 
 /* ---- */
 
-static ir_id combine(ir_builder *b, ir_id id, bool may_fold)
+static ir_id combine(ir_builder *b, ir_id id, ir_float_freedoms *freedoms)
 {
     ir_module *m = b->m;
     ir_op op = ir_op_of(m, id);
@@ -174,7 +174,8 @@ static ir_id combine(ir_builder *b, ir_id id, bool may_fold)
         ir_has_flag(m, id, IR_DISTINCT))
         return id;
     ir_builder_move(b, id);
-    ir_id folded = may_fold && op != IR_OP_FADD ? ir_fold(b, id) : id;
+    /* A change further up may have given it something to see through. */
+    ir_id folded = b->changed && op != IR_OP_FADD ? ir_fold(b, id) : id;
     if (folded != id)
         return folded;
     switch (op) {
@@ -184,19 +185,21 @@ static ir_id combine(ir_builder *b, ir_id id, bool may_fold)
         return take_lanes_early(b, id);
     case IR_OP_CONSTRUCT:
         return ir_vectorize_construct(b, id);
+    case IR_OP_FADD:
+        return ir_vectorize_sum(b, id, freedoms);
     default:
         return id;
     }
 }
 
-static bool combine_function(ir_module *m, const ir_demand *demand)
+static bool combine_function(ir_module *m, const ir_demand *demand, ir_float_freedoms *freedoms)
 {
     ir_builder b = {.m = m, .refine = ir_fold};
     b.changed = remove_dead_components(m, demand);
     b.changed |= ir_widen_loads(m, demand);
     for (uint32_t i = 0; i < demand->list.count; i++) {
         ir_id id = demand->list.items[i].id;
-        ir_id value = combine(&b, id, b.changed);
+        ir_id value = combine(&b, id, freedoms);
         if (value != id) {
             ir_replace_counted(m, id, value);
             b.changed = true;
@@ -205,25 +208,27 @@ static bool combine_function(ir_module *m, const ir_demand *demand)
     return b.changed;
 }
 
-static bool run(ir_module *m, bool (*change)(ir_module *m, const ir_demand *demand))
+bool ir_dead_components(ir_module *m, const ir_pass_options *options)
 {
+    (void)options;
     ir_demand demand = {0};
     bool changed = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_find_demand(&demand, m, function);
-        changed |= change(m, &demand);
+        changed |= remove_dead_components(m, &demand);
     }
     return changed;
-}
-
-bool ir_dead_components(ir_module *m, const ir_pass_options *options)
-{
-    (void)options;
-    return run(m, remove_dead_components);
 }
 
 bool ir_combine_vectors(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    return run(m, combine_function);
+    ir_demand demand = {0};
+    ir_float_freedoms freedoms = {0};
+    bool changed = false;
+    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
+        ir_find_demand(&demand, m, function);
+        changed |= combine_function(m, &demand, &freedoms);
+    }
+    return changed;
 }

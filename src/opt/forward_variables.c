@@ -249,11 +249,13 @@ static ir_id create_table(ir_module *m, ir_id model, ir_id constant)
     return table;
 }
 
-/* Kernels have no private memory, and with many entry points the interfaces would grow too much. */
+/* Kernels have no private memory. From SPIR-V 1.4 entry points list it, which is only cheap and sure with just one. */
 static bool can_share_tables(const ir_module *m)
 {
-    return ir_declares_capability(m, SpvCapabilityShader) && !ir_is_physical_storage(m, SpvStorageClassFunction) &&
-           (m->version < SPV_VERSION(1, 4) || ir_next(m, ir_next(m, IR_ENTRY_POINTS)) == IR_ENTRY_POINTS);
+    if (!ir_declares_capability(m, SpvCapabilityShader) || ir_is_physical_storage(m, SpvStorageClassFunction))
+        return false;
+    return m->version < SPV_VERSION(1, 4) || (ir_next(m, ir_next(m, IR_ENTRY_POINTS)) == IR_ENTRY_POINTS &&
+                                              !ir_declares_capability(m, SpvCapabilityLinkage));
 }
 
 static void share_table(finder *f, const variable *v, ir_id constant)

@@ -303,3 +303,73 @@ ir_id ir_vectorize_construct(ir_builder *b, ir_id id)
         return join_runs(b, id);
     return ir_op_of(m, ir_type_of(m, id)) == IR_OP_TYPE_MATRIX ? as_transpose(b, id) : id;
 }
+
+/* ---- Sums */
+
+typedef struct sum {
+    ir_id root;
+    bundle terms;
+    uint32_t addition_count;
+} sum;
+
+static bool is_step_of(const ir_module *m, const sum *s, ir_id id, ir_op op)
+{
+    return ir_op_of(m, id) == op && ir_use_count(m, id) == 1 && ir_parent(m, id) == ir_parent(m, s->root) &&
+           ir_at(m, id)->flags == ir_at(m, s->root)->flags;
+}
+
+static bool find_terms(const ir_module *m, sum *s, ir_id addition)
+{
+    if (++s->addition_count == COMMON_LANES)
+        return false;
+    for (uint32_t i = 2; i--;) {
+        ir_id term = ir_operand(m, addition, i);
+        if (is_step_of(m, s, term, IR_OP_FADD)) {
+            if (!find_terms(m, s, term))
+                return false;
+        } else if (is_step_of(m, s, term, IR_OP_FMUL)) {
+            s->terms.items[s->terms.count++] = term;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Splits the products into the lanes of the vector that `model` is from, in order, and their other factors. */
+static bool split_terms(const ir_module *m, const bundle *terms, ir_id model, bundle factors[2])
+{
+    if (!is_lane(m, model) || ir_shape_of_type(m, holder_type(m, model, 1)).lanes != terms->count)
+        return false;
+    factors[0] = factors[1] = (bundle){.count = terms->count};
+    for (uint32_t i = 0; i < terms->count; i++) {
+        ir_id lane = ir_operand(m, terms->items[i], 0);
+        uint32_t side = !is_lane(m, lane) || !share_holder(m, model, lane, 1);
+        lane = ir_operand(m, terms->items[i], side);
+        if (!is_lane(m, lane) || !share_holder(m, model, lane, 1) || factors[0].items[last_index(m, lane)])
+            return false;
+        factors[0].items[last_index(m, lane)] = lane;
+        factors[1].items[last_index(m, lane)] = ir_operand(m, terms->items[i], 1 - side);
+    }
+    return true;
+}
+
+/* A longer sum is a chain of multiply-adds, to which each dot product in the middle would add a step. */
+ir_id ir_vectorize_sum(ir_builder *b, ir_id id, ir_float_freedoms *freedoms)
+{
+    ir_module *m = b->m;
+    sum s = {.root = id};
+    bundle factors[2];
+    if (ir_shape_of(m, id).lanes != 1 || !find_terms(m, &s, id) ||
+        (!split_terms(m, &s.terms, ir_operand(m, s.terms.items[0], 0), factors) &&
+         !split_terms(m, &s.terms, ir_operand(m, s.terms.items[0], 1), factors)))
+        return id;
+    int cost = cost_of_vector(b, &factors[0], 0) + cost_of_vector(b, &factors[1], 0);
+    if (cost >= 2 * (int)s.terms.count - 2 ||
+        !ir_has_float_freedoms(freedoms, m, id, IR_ALLOW_CONTRACT | IR_ALLOW_REASSOCIATE | IR_NO_SIGNED_ZERO))
+        return id;
+    bool is_square = !memcmp(factors[0].items, factors[1].items, sizeof factors[0].items);
+    ir_id first = build_vector(b, &factors[0], 0);
+    ir_id second = is_square ? first : build_vector(b, &factors[1], 0);
+    return ir_build(b, IR_RECIPE(IR_OP_DOT, ir_at(m, id)->flags, ir_type_of(m, id), IR_OPERANDS(first, second)));
+}

@@ -54,16 +54,25 @@ static inline void irb_store_word(uint8_t *bytes, uint32_t word)
         bytes[i] = (uint8_t)(word >> 8 * i);
 }
 
+static inline uint32_t irb_mix(uint32_t sum, uint32_t word)
+{
+    sum = (sum ^ word) * 0x9E3779B1U;
+    return sum ^ sum >> 15;
+}
+
 /* Of all that follows the header. Each step is one-to-one, so any change within one word changes the sum. */
 static inline uint32_t irb_checksum(const uint8_t *file, size_t size)
 {
+    uint32_t lanes[4] = {0};
+    size_t at = IRB_HEADER_SIZE;
+    for (; at + sizeof lanes <= size; at += sizeof lanes)
+        for (size_t i = 0; i < 4; i++)
+            lanes[i] = irb_mix(lanes[i], irb_word_at(file + at + 4 * i));
     uint32_t sum = (uint32_t)size;
-    for (size_t at = IRB_HEADER_SIZE; at < size;) {
-        bool is_whole = size - at >= 4;
-        sum = (sum ^ (is_whole ? irb_word_at(file + at) : file[at])) * 0x9E3779B1U;
-        sum ^= sum >> 15;
-        at += is_whole ? 4 : 1;
-    }
+    for (size_t i = 0; i < 4; i++)
+        sum = irb_mix(sum, lanes[i]);
+    for (; at < size; at++)
+        sum = irb_mix(sum, file[at]);
     return sum;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Reads `.irb`, trusting nothing in it. This file sees to it that every id names a node, that the tree is a tree and
- * that no count exceeds the bytes that are left; the validator checks the rest.
+ * Reads `.irb`, trusting nothing in it. This file sees to it that every id names a node, that the tree is a tree, that
+ * operands are in scope and that no count exceeds the bytes that are left; the validator checks the rest.
  */
 #include "binary/binary.h"
 
@@ -12,6 +12,14 @@
 
 #include <string.h>
 
+#if defined(__GNUC__)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
+enum { USUAL_VALUE_COUNT = 256 };
+
 typedef struct open_construct {
     ir_id construct;
     ir_id body; /* A loop's body or a switch's next case. */
@@ -21,10 +29,10 @@ typedef struct reader {
     ir_module *m;
     ir_context *context;
     const uint8_t *start, *at, *end;
-    ir_id *globals; /* By number, from 1. */
+    ir_words nodes; /* IR_NONE, the globals, and then the values that are in scope. */
     uint32_t global_count;
-    ir_words named;  /* The opcodes that were stored by name. */
-    ir_words values; /* Of the current function. */
+    ir_words named; /* The opcodes that were stored by name. */
+
     ir_words words;
     IR_ARRAY(open_construct) open;
 } reader;
@@ -66,7 +74,24 @@ static uint32_t take_long(reader *r)
     }
 }
 
-static inline uint32_t take(reader *r)
+/* `cursor` stands in for `r->at`, so that it can stay in a register. */
+static ALWAYS_INLINE uint32_t take_at(reader *r, const uint8_t **cursor)
+{
+    const uint8_t *at = *cursor;
+    if (IR_UNLIKELY(r->end - at < 2 || (at[0] & at[1] & 0x80))) {
+        r->at = at;
+        uint32_t number = take_long(r);
+        *cursor = r->at;
+        return number;
+    }
+    /* Numbers of one byte and of two are too evenly mixed for a branch to tell them apart. */
+    uint32_t is_long = at[0] >> 7U;
+    *cursor = at + 1 + is_long;
+    return (at[0] & 0x7FU) | ((uint32_t)at[1] << 7 & (0U - is_long));
+}
+
+/* For a number that is nearly always small. */
+static ALWAYS_INLINE uint32_t take(reader *r)
 {
     return IR_UNLIKELY(r->at == r->end || *r->at >= 0x80) ? take_long(r) : *r->at++;
 }
@@ -97,12 +122,12 @@ static ir_op take_named_opcode(reader *r)
 static inline ir_id global_numbered(reader *r, uint32_t number, ir_op user)
 {
     require(r, number <= r->global_count, "there is no such global node");
-    if (IR_UNLIKELY(number && !r->globals[number]))
-        r->globals[number] = ir_declare_global(r->m, user == IR_OP_TYPE_POINTER);
-    return r->globals[number];
+    if (IR_UNLIKELY(!r->nodes.items[number] && number))
+        r->nodes.items[number] = ir_declare_global(r->m, user == IR_OP_TYPE_POINTER);
+    return r->nodes.items[number];
 }
 
-static inline head take_head(reader *r)
+static ALWAYS_INLINE head take_head(reader *r)
 {
     static const uint16_t opcodes[IRB_HAS_EXTRAS] = {
 #define IRB_CODE(id) [IRB_CODE_OF_##id] = IR_OP_##id,
@@ -130,19 +155,23 @@ static inline head take_head(reader *r)
         require(r, h.literal_count <= (uint32_t)UINT16_MAX - irb_has_link(h.op), "a node has too many literals");
     }
     need_bytes(r, (uint64_t)h.operand_count + h.literal_count);
-    h.type = counts & 1 ? global_numbered(r, take(r), IR_OP_NONE) : IR_NONE;
+    h.type = counts & 1 ? global_numbered(r, take_at(r, &r->at), IR_OP_NONE) : IR_NONE;
     return h;
 }
 
 /* Adds nodes only while the globals are being read, so after that `operands` may point into the module. */
-static inline void take_words(reader *r, const head *h, ir_id *operands, uint32_t *literals)
+static ALWAYS_INLINE void take_words(reader *r, const head *h, ir_id *operands, uint32_t *literals)
 {
+    const uint8_t *at = r->at;
+    const ir_words nodes = r->nodes;
     for (uint32_t i = 0; i < h->operand_count; i++) {
-        uint32_t number = take(r);
-        require(r, !(number & 1) || number >> 1 < r->values.count, "there is no such value");
-        operands[i] =
-            number & 1 ? r->values.items[r->values.count - 1 - (number >> 1)] : global_numbered(r, number >> 1, h->op);
+        uint32_t number = take_at(r, &at);
+        require(r, number >> 1 < nodes.count, "there is no such value");
+        uint32_t backwards = 0U - (number & 1);
+        uint32_t index = (number >> 1 ^ backwards) + (nodes.count & backwards);
+        operands[i] = IR_UNLIKELY(!nodes.items[index]) ? global_numbered(r, index, h->op) : nodes.items[index];
     }
+    r->at = at;
     for (uint32_t i = 0; i < h->literal_count; i++) {
         if (i < irb_first_text_literal(h->op)) {
             literals[i] = take(r) - 1;
@@ -155,7 +184,7 @@ static inline void take_words(reader *r, const head *h, ir_id *operands, uint32_
 }
 
 /* A note, a region or an instruction. Its link, if it has one, is IR_NONE. */
-static inline ir_id take_local(reader *r, const head *h)
+static ALWAYS_INLINE ir_id take_local(reader *r, const head *h)
 {
     uint32_t link = irb_has_link(h->op);
     ir_id id = ir_allocate(r->m, h->op, h->type, h->operand_count, h->literal_count + link);
@@ -221,27 +250,42 @@ static void take_target(reader *r, ir_id jump)
     ir_at(r->m, target)->edges = jump;
 }
 
+/* Checking it now, while the processor still knows what it is, costs far less than in a second walk. */
+static inline void check_plain(const reader *r, ir_id id)
+{
+    const ir_module *m = r->m;
+    ir_id type = ir_type_of(m, id);
+    require(r, (!type | ir_has_trait(m, type, IR_IS_TYPE)) && !ir_has_flag(m, id, IR_CONSTANT_EXPRESSION),
+            "an instruction has a wrong type or flag");
+    const char *problem = ir_check_instruction(m, id);
+    require(r, !problem, problem);
+}
+
 static void take_items(reader *r, ir_id region)
 {
+    uint32_t outer_count = r->nodes.count;
     for (;;) {
         head h = take_head(r);
         if (!h.op)
-            return;
+            break;
         uint32_t traits = ir_op_infos[h.op].traits;
         require(r, h.op >= IR_OP_IF, "an instruction is not one");
         ir_id id = take_local(r, &h);
         ir_append(r->m, region, id);
         if (h.extras)
             take_annotations(r, id, h.extras);
+        if (ir_is_plain(h.op))
+            check_plain(r, id);
         if (traits & IR_CONSTRUCT)
             take_regions(r, id);
         else if (h.op == IR_OP_JUMP)
             take_target(r, id);
         else if (h.type)
-            ir_push(r->context, &r->values, id);
+            ir_push(r->context, &r->nodes, id);
         if (traits & IR_TERMINATOR)
-            return;
+            break;
     }
+    r->nodes.count = outer_count;
 }
 
 /* ---- The module */
@@ -258,13 +302,13 @@ static uint8_t take_global(reader *r, uint32_t number)
     take_words(r, &h, r->words.items, literals + link);
     ir_recipe recipe = {h.op, h.flags, h.type, r->words.items, h.operand_count, literals, h.literal_count + link};
     if (ir_home_of(h.op)) {
-        require(r, !r->globals[number], "a node is used before it is defined");
-        r->globals[number] = ir_create(m, &recipe);
+        require(r, !r->nodes.items[number], "a node is used before it is defined");
+        r->nodes.items[number] = ir_create(m, &recipe);
         if (link)
-            ir_attach_region(m, r->globals[number], IR_NONE, ir_create_region(m, NULL, 0));
+            ir_attach_region(m, r->nodes.items[number], IR_NONE, ir_create_region(m, NULL, 0));
     } else {
         const char *problem = NULL;
-        r->globals[number] = ir_define_global(m, r->globals[number], &recipe, &problem);
+        r->nodes.items[number] = ir_define_global(m, r->nodes.items[number], &recipe, &problem);
         require(r, !problem, problem);
     }
     return (uint8_t)h.extras;
@@ -275,13 +319,15 @@ static void take_globals(reader *r)
     ir_module *m = r->m;
     r->global_count = take(r);
     need_bytes(r, r->global_count);
-    r->globals = ir_scratch_zeroed(r->context, (size_t)r->global_count + 1, sizeof *r->globals);
+    require(r, r->global_count < IR_MAX_NODES, "there are too many global nodes");
+    ir_table_extend(r->context, &r->nodes, r->global_count + USUAL_VALUE_COUNT);
+    r->nodes.count = r->global_count + 1;
     uint8_t *extras = ir_scratch(r->context, (size_t)r->global_count + 1, 1);
     for (uint32_t i = 0; i < r->global_count; i++)
         extras[i] = take_global(r, i + 1);
     for (uint32_t i = 0; i < r->global_count; i++)
         if (extras[i])
-            take_annotations(r, r->globals[i + 1], extras[i]);
+            take_annotations(r, r->nodes.items[i + 1], extras[i]);
     for (ir_id list = IR_HEADER; list <= IR_FUNCTIONS; list++) {
         for (uint32_t number = take(r); number; number = take(r)) {
             ir_id id = global_numbered(r, number, IR_OP_NONE);
@@ -326,12 +372,10 @@ ir_module *ir_binary_read(ir_context *context, const void *bytes, size_t size)
     require(&r, environment <= SHALE_ENVIRONMENT_OPENCL, "there is no such environment");
     m->environment = (shale_environment)environment;
     take_globals(&r);
-    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
-        r.values.count = 0;
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
         take_items(&r, ir_first_region(m, function));
-    }
     require(&r, r.at == r.end, "it goes on past its last function");
+    ir_validate_loaded(m, r.nodes.items + 1, r.global_count, "the file is damaged");
     ir_scratch_restore(context, mark);
-    ir_validate(m, SHALE_ERROR_INVALID, "the file is damaged");
     return m;
 }

@@ -15,7 +15,7 @@ typedef struct writer {
     ir_context *context;
     uint8_t *bytes;
     size_t size, capacity;
-    uint32_t *numbers; /* By id: a global's number, a value's number in its function, or a construct's depth. */
+    uint32_t *numbers; /* By id: a global's number, a value's place among those in scope, or a construct's depth. */
     uint32_t value_count;
     uint16_t named[IR_OP_COUNT]; /* One more than its index among the opcodes that were stored by name. */
     uint16_t named_count;
@@ -127,6 +127,7 @@ static void put_regions(writer *w, ir_id construct, uint32_t depth)
 static void put_items(writer *w, ir_id region, uint32_t depth)
 {
     const ir_module *m = w->m;
+    uint32_t outer_count = w->value_count;
     IR_FOR_EACH(m, item, region) {
         put_node(w, item);
         put_annotations(w, item);
@@ -141,6 +142,7 @@ static void put_items(writer *w, ir_id region, uint32_t depth)
     }
     if (!ir_has_trait(m, ir_terminator(m, region), IR_TERMINATOR))
         put(w, IRB_CODE_END);
+    w->value_count = outer_count;
 }
 
 static void put_globals(writer *w)
@@ -175,10 +177,8 @@ uint8_t *ir_binary_write(const ir_module *m, ir_context *context, size_t *size)
     for (uint32_t i = 0; i < IR_COUNT_OF(settings); i++)
         put(&w, settings[i]);
     put_globals(&w);
-    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
-        w.value_count = 0;
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
         put_items(&w, ir_first_region(m, function), 0);
-    }
     irb_store_word(w.bytes + IRB_CHECKSUM_AT, irb_checksum(w.bytes, w.size));
     ir_scratch_restore(context, mark);
     *size = w.size;

@@ -15,7 +15,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NUDGES = 8, SPREAD_FACTOR = 16, SMALLEST_SUBGROUP = 4, SHOWN_SCALARS = 16 };
+enum { NUDGES = 24, SPREAD_FACTOR = 16, SMALLEST_SUBGROUP = 4, SHOWN_SCALARS = 16 };
 
 /* A scalar of a resource, or a channel of a texel. */
 typedef struct cell {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { REFERENCE_STEP_LIMIT = 100000, STEP_ALLOWANCE = 16 /* For a version that takes more steps. */ };
+enum { NUDGE_ULPS = 4, REFERENCE_STEP_LIMIT = 100000, STEP_ALLOWANCE = 16 /* For a version that takes more steps. */ };
 
 typedef struct attempt {
     const ir_trial *trial;
@@ -14,13 +14,20 @@ typedef struct attempt {
     ir_contents *contents;
 } attempt;
 
-static void nudge_floats(const ir_resource *r, uint8_t *bytes, ir_random *random)
+/* The first nudge shrinks every float and the second grows it; the others choose for each. */
+static void nudge_floats(const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
 {
-    for (size_t at = 0; r->shapes && (uint32_t)r->binding.kind != IR_BIND_OUTPUT && at < r->binding.size; at++) {
-        ir_shape shape = r->shapes[at];
-        uint64_t bits = shape.kind == IR_KIND_FLOAT ? ir_load_bytes(bytes + at, ir_scalar_size(shape)) : 0;
-        if (shape.kind == IR_KIND_FLOAT && (bits & ir_bit_mask(shape.bits - 1U)) > 4)
-            ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + ir_random_below(random, 9) - 4);
+    bool is_float_image = r->binding.has_image && r->binding.image.format == SHALE_TEXEL_R32G32B32A32_SFLOAT;
+    if (r->binding.kind == IR_BIND_OUTPUT || (!r->shapes && !is_float_image))
+        return;
+    for (size_t at = 0; at < r->binding.size; at += is_float_image ? 4 : 1) {
+        ir_shape shape = is_float_image ? (ir_shape){IR_KIND_FLOAT, 32, 1, 0} : r->shapes[at];
+        if (shape.kind != IR_KIND_FLOAT)
+            continue;
+        uint64_t bits = ir_load_bytes(bytes + at, ir_scalar_size(shape));
+        uint32_t step = nudge <= 2 ? (nudge - 1) * 2 * NUDGE_ULPS : ir_random_below(random, 2 * NUDGE_ULPS + 1);
+        if ((bits & ir_bit_mask(shape.bits - 1U)) > NUDGE_ULPS)
+            ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + step - NUDGE_ULPS);
     }
 }
 
@@ -97,7 +104,7 @@ ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject
         a.contents[i].bytes = copy_of(context, r->binding.data, r->binding.size);
         a.contents[i].undefined = r->is_written ? ir_scratch_zeroed(context, r->binding.size + 1, 1) : NULL;
         if (conditions.nudge)
-            nudge_floats(r, a.contents[i].bytes, &random);
+            nudge_floats(r, a.contents[i].bytes, conditions.nudge, &random);
     }
     /* A context of its own, since a run that fails is no failure of the check. */
     ir_context inner = {.allocate = context->allocate, .allocate_user = context->allocate_user};

@@ -52,7 +52,9 @@ static const char *check_enumerant(const ir_module *m, ir_id id, uint32_t kind, 
         return "SPIR-V does not define its value";
     uint32_t literals = ir_literal_count(m, id) - at - 1;
     uint32_t count = literals + ir_operand_count(m, id);
-    if (!count && !enumerant->parameters.count)
+    /* Most have no parameter, or one number. */
+    if (count == enumerant->parameters.count &&
+        (!count || (count == 1 && literals && ir_spv_operands(enumerant->parameters)->kind == SpvKindLiteralInteger)))
         return NULL;
     ir_scratch_mark mark = ir_scratch_save(m->context);
     uint32_t *words = ir_scratch(m->context, count + 1, sizeof *words + sizeof(bool));
@@ -139,8 +141,9 @@ static const char *check_carried(const ir_module *m, ir_id id)
 static const char *check_operands_present(const ir_module *m, ir_id id)
 {
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
-        if (!ir_operand(m, id, i))
-            return "an operand is missing";
+        if (!ir_operand(m, id, i) || ir_parent(m, ir_operand(m, id, i)) == IR_HEADER ||
+            ir_parent(m, ir_operand(m, id, i)) == IR_ENTRY_POINTS)
+            return "an operand is missing, or is a line of the header";
     return NULL;
 }
 
@@ -194,7 +197,8 @@ static const char *check_type(const ir_module *m, ir_id id)
     ir_op op = ir_op_of(m, id);
     uint32_t count = ir_operand_count(m, id);
     ir_scratch_mark mark = ir_scratch_save(m->context);
-    ir_id *parts = ir_scratch(m->context, count + 1, sizeof *parts);
+    ir_id few[4];
+    ir_id *parts = count <= IR_COUNT_OF(few) ? few : ir_scratch(m->context, count, sizeof *parts);
     for (uint32_t i = 0; i < count; i++)
         parts[i] = ir_operand(m, id, i);
     const char *problem =

@@ -22,6 +22,7 @@ typedef struct validator {
     ir_graph graph;
     uint8_t *state;
     uint32_t checked_count; /* Of the graph's order. */
+    bool is_loaded;         /* See ir_validate_loaded. */
     ir_map contents;        /* Interned nodes, by a hash of their content. */
 
     ir_id function;
@@ -122,10 +123,11 @@ static void check_global(validator *v, ir_id id)
         require(v, v->state[operand] == CHECKED || ir_may_come_later(m, id, operand), id, "it depends on itself");
     }
     report(v, id, ir_check_global(m, id));
-    if (ir_has_trait(m, id, IR_IS_TYPE | IR_IS_CONSTANT) && !ir_has_flag(m, id, IR_DISTINCT))
+    if (!v->is_loaded && ir_has_trait(m, id, IR_IS_TYPE | IR_IS_CONSTANT) && !ir_has_flag(m, id, IR_DISTINCT))
         check_unique(v, id);
     v->state[id] = CHECKED;
-    check_annotations(v, id);
+    if (ir_at(m, id)->notes || ir_location_of(m, id))
+        check_annotations(v, id);
 }
 
 static void check_reached(validator *v)
@@ -143,7 +145,7 @@ static void need_global(validator *v, ir_id id)
 }
 
 /* The item after `id` in `region`. Checking both links rules out a ring that never returns. */
-static ir_id step(const validator *v, ir_id region, ir_id id)
+static inline ir_id step(const validator *v, ir_id region, ir_id id)
 {
     ir_id next = ir_next(v->m, id);
     require(v, next && ir_previous(v->m, next) == id, id, "its region's ring is broken");
@@ -157,7 +159,7 @@ static ir_id step(const validator *v, ir_id region, ir_id id)
 static void check_operands(validator *v, ir_id id)
 {
     const ir_module *m = v->m;
-    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
+    for (uint32_t i = 0; !v->is_loaded && i < ir_operand_count(m, id); i++) {
         ir_id operand = ir_operand(m, id, i);
         if (ir_is_global(m, operand)) {
             require(v, ir_op_of(m, operand) != IR_OP_REMOVED && can_be_operand(m, operand), id,
@@ -333,6 +335,8 @@ static void check_items(validator *v, ir_id region, ir_id first, uint32_t depth)
 {
     const ir_module *m = v->m;
     for (ir_id id = first; id != region; id = step(v, region, id)) {
+        if (v->is_loaded && ir_is_plain(ir_op_of(m, id)) && !(ir_at(m, id)->notes | ir_at(m, id)->location))
+            continue;
         check_instruction(v, id, depth);
         require(v, !ir_has_trait(m, id, IR_TERMINATOR) || ir_next(m, id) == region, id,
                 "a terminator must end its region");
@@ -414,12 +418,18 @@ static void check_module(validator *v)
     }
 }
 
-void ir_validate(const ir_module *m, shale_status status, const char *when)
+static void validate(const ir_module *m, shale_status status, const char *when, const ir_id *globals, uint32_t count)
 {
     ir_scratch_mark mark = ir_scratch_save(m->context);
     validator v = {.m = m, .status = status, .when = when ? when : "", .graph = ir_graph_create(m, m->context)};
     v.state = v.graph.state;
     v.state[IR_NONE] = CHECKED;
+
+    v.is_loaded = globals;
+    for (uint32_t i = 0; i < count; i++)
+        v.state[globals[i]] = IR_DONE;
+    for (uint32_t i = 0; i < count; i++)
+        check_global(&v, globals[i]);
     check_module(&v);
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         check_function(&v, function);
@@ -429,4 +439,14 @@ void ir_validate(const ir_module *m, shale_status status, const char *when)
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         check_no_recursion(&v, function);
     ir_scratch_restore(m->context, mark);
+}
+
+void ir_validate(const ir_module *m, shale_status status, const char *when)
+{
+    validate(m, status, when, NULL, 0);
+}
+
+void ir_validate_loaded(const ir_module *m, const ir_id *globals, uint32_t count, const char *when)
+{
+    validate(m, SHALE_ERROR_INVALID, when, globals, count);
 }

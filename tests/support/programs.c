@@ -142,11 +142,21 @@ static const rule rules[] = {
     {"v", "uumod $u, 3;=insert_dynamic $=, $u, $_"},
 };
 
+static const char *const sources[] = {"ibitcast $u",
+                                      "wuconvert $u",
+                                      "hsconvert $u",
+                                      "Bult $u, $u",
+                                      "uiand $u, 63;fu2f $_",
+                                      "vconstruct $u, $u, $u",
+                                      "vconstruct $u, $u, $u;jbitcast $_",
+                                      "vconstruct $u, $u, $u;viand $_, 7;gu2f $_"};
+
 typedef struct value {
     uint32_t number;
     char type;
     bool is_pointer;
     bool is_whole; /* A variable or a parameter, which a call can take. */
+    bool is_used;
 } value;
 
 /* Where a jump can go. */
@@ -235,11 +245,11 @@ static void put_constant(generator *g, char letter)
 }
 
 /* Prefers recent values. A letter of 0 takes any type. NULL if there is none. */
-static const value *find_value(generator *g, char letter, bool is_pointer, bool must_be_whole)
+static value *find_value(generator *g, char letter, bool is_pointer, bool must_be_whole)
 {
-    const value *found = NULL;
+    value *found = NULL;
     for (uint32_t i = g->scope.count; i--;) {
-        const value *v = &g->scope.items[i];
+        value *v = &g->scope.items[i];
         if ((letter && v->type != letter) || v->is_pointer != is_pointer || (must_be_whole && !v->is_whole))
             continue;
         found = v;
@@ -251,13 +261,15 @@ static const value *find_value(generator *g, char letter, bool is_pointer, bool 
 
 static void put_operand(generator *g, char letter)
 {
-    const value *v = one_in(g, 6) ? NULL : find_value(g, letter, false, false);
-    if (v)
+    value *v = one_in(g, 6) ? NULL : find_value(g, letter, false, false);
+    if (v) {
         PUT(g, "%%%u", v->number);
-    else if (letter == 'u' && one_in(g, 8))
+        v->is_used = true;
+    } else if (letter == 'u' && one_in(g, 8)) {
         PUT(g, "%s", one_in(g, 2) ? "@spec" : "@derived");
-    else
+    } else {
         put_constant(g, letter);
+    }
 }
 
 static void put_operands(generator *g, const char *letters, bool follows)
@@ -271,7 +283,7 @@ static void put_operands(generator *g, const char *letters, bool follows)
 /* Starts the line of a value, which is not in scope until it is published. */
 static value begin_value(generator *g, char letter)
 {
-    value v = {++g->names, letter, false, false};
+    value v = {.number = ++g->names, .type = letter};
     begin_line(g);
     PUT(g, "%%%u: %s = ", v.number, type_of(letter)->name);
     return v;
@@ -385,7 +397,7 @@ static pointer any_pointer(generator *g)
             p = pointer_named("%", put_element(g, p.text, (uint32_t)strlen(parts)), *parts);
         }
         if (local && one_in(g, 4))
-            publish(g, (value){g->names, p.type, true, false});
+            publish(g, (value){g->names, p.type, .is_pointer = true});
     }
     return p;
 }
@@ -437,6 +449,16 @@ static void put_observation(generator *g, value v)
     PUT(g, "iadd %%%u, %%%u", g->names - 1, word);
     begin_line(g);
     PUT(g, "store %%%u, %%%u", place, g->names);
+}
+
+/* Observes most of the values from `first` on that nothing has used. */
+static void observe_unused(generator *g, uint32_t first)
+{
+    for (value *v = g->scope.items + first; v < g->scope.items + g->scope.count; v++) {
+        if (!v->is_used && !v->is_pointer && !one_in(g, 4))
+            put_observation(g, *v);
+        v->is_used = true;
+    }
 }
 
 static void put_call(generator *g)
@@ -493,6 +515,8 @@ static void put_region(generator *g, target usual, uint32_t odds, uint32_t outer
 {
     g->depth++;
     put_statements(g, below(g, 7));
+    if (!one_in(g, 4))
+        observe_unused(g, outer_scope);
     if (!one_in(g, odds))
         put_jump(g, usual);
     else if (one_in(g, 5))
@@ -530,7 +554,7 @@ static uint32_t put_phis(generator *g, const char *letters, bool has_entry_value
 static void publish_phis(generator *g, const char *letters, uint32_t first)
 {
     for (uint32_t i = 0; letters[i]; i++)
-        publish(g, (value){first + i, letters[i], false, false});
+        publish(g, (value){.number = first + i, .type = letters[i]});
 }
 
 static void put_if(generator *g, target exit, uint32_t condition)
@@ -542,10 +566,10 @@ static void put_if(generator *g, target exit, uint32_t condition)
     else
         PUT(g, "%%%u", condition);
     PUT(g, " {");
-    put_region(g, exit, 3, scope);
+    put_region(g, exit, 4, scope);
     if (*exit.types || one_in(g, 2)) {
         PUT(g, " else {");
-        put_region(g, exit, 6, scope);
+        put_region(g, exit, 12, scope);
     }
 }
 
@@ -647,7 +671,7 @@ static void put_statements(generator *g, uint32_t count)
     for (; count && g->budget > 0; count--, g->budget--) {
         uint32_t kind = below(g, 20);
         const rule *r = &rules[below(g, IR_COUNT_OF(rules))];
-        const value *recent = find_value(g, 0, false, false);
+
         if (kind < 3 && g->depth < DEEPEST)
             put_construct(g);
         else if (kind == 3 && g->function)
@@ -656,8 +680,8 @@ static void put_statements(generator *g, uint32_t count)
             put_load(g, any_pointer(g));
         else if (kind >= 6 && kind <= 8)
             put_store(g, any_pointer(g));
-        else if (kind >= 9 && kind <= 11 && recent)
-            put_observation(g, *recent);
+        else if (kind == 9)
+            observe_unused(g, 0);
         else if (kind == 12 || kind == 13)
             put_composite(g);
         else
@@ -690,7 +714,7 @@ static void put_locals(generator *g)
     for (uint32_t i = 0; i < count; i++) {
         if (i >= initialised)
             put_store(g, pointer_named("%", first + i, letters[i]));
-        publish(g, (value){first + i, letters[i], true, true});
+        publish(g, (value){first + i, letters[i], .is_pointer = true, .is_whole = true});
     }
 }
 
@@ -706,7 +730,7 @@ static void put_function(generator *g, bool is_main)
         s->pointers |= (uint32_t)is_pointer << i;
         PUT(g, is_pointer ? "%s%%%u: ptr<Function, %s> [Aliased]" : "%s%%%u: %s", i ? ", " : "", ++g->names,
             type_of(s->params[i])->name);
-        publish(g, (value){g->names, s->params[i], is_pointer, true});
+        publish(g, (value){g->names, s->params[i], is_pointer, .is_whole = true});
     }
     PUT(g, ")");
     if (!is_main && !one_in(g, 3)) {
@@ -717,7 +741,11 @@ static void put_function(generator *g, bool is_main)
     put_locals(g);
     if (is_main)
         put_observation(g, *find_value(g, 'u', false, false));
+    /* Values that come from memory keep the folder from doing all the work. */
+    for (uint32_t i = below(g, 8); i--;)
+        publish(g, put_steps(g, sources[below(g, IR_COUNT_OF(sources))], 'u'));
     put_statements(g, UINT32_MAX);
+    observe_unused(g, 0);
     for (uint32_t i = 0; i < 3; i++) {
         put_load(g, any_pointer(g));
         put_observation(g, *find_value(g, 0, false, false));

@@ -38,13 +38,14 @@ static bool has_safe_divisor(const ir_module *m, ir_id id)
 
 bool ir_is_speculatable(const ir_module *m, ir_id id)
 {
+    if (ir_has_flag(m, id, IR_DISTINCT))
+        return false;
     if (ir_has_trait(m, id, IR_DEREF))
         return stays_in_bounds(m, id);
     if (ir_op_of(m, id) == IR_OP_LOAD)
         return ir_shape_of(m, id).kind && ir_operand_count(m, id) == 1 && !ir_is_volatile_access(m, id) &&
                is_always_readable(m, ir_operand(m, id, 0));
-    if (!ir_has_trait(m, id, IR_PURE) || ir_has_flag(m, id, IR_DISTINCT) ||
-        ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_OPAQUE | IR_TYPE_EXOTIC))
+    if (!ir_has_trait(m, id, IR_PURE) || ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_OPAQUE | IR_TYPE_EXOTIC))
         return false;
     if (ir_has_trait(m, id, IR_MAY_FAULT))
         return has_safe_divisor(m, id);

@@ -1,5 +1,7 @@
 #include "ir/restructure.h"
 
+#include "ir/debug.h"
+
 ir_id ir_leaving_arm(const ir_module *m, ir_id id)
 {
     ir_id exit = ir_op_of(m, id) == IR_OP_IF ? ir_only_exit(m, id) : IR_NONE;
@@ -95,6 +97,14 @@ void ir_compact_edges(ir_module *m, ir_id target, const bool *keep)
                 operands[kept++] = operands[i];
         ir_truncate_operands(m, edge, kept);
     }
+}
+
+void ir_relocate(ir_module *m, ir_id id, ir_id before)
+{
+    if (IR_UNLIKELY(ir_at(m, id)->notes) && !ir_has_flag(m, id, IR_DISTINCT))
+        ir_hand_on_debug_notes(m, id, IR_NONE);
+    ir_unlink(m, id);
+    ir_insert_before(m, id, before);
 }
 
 void ir_remove_after(ir_module *m, ir_id id)

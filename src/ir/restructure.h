@@ -57,6 +57,9 @@ void ir_settle_phis(ir_module *m, ir_id target, ir_id edge);
 /* Takes an operand from each edge for every false in `keep`, which has an entry per phi that the target had. */
 void ir_compact_edges(ir_module *m, ir_id target, const bool *keep);
 
+/* Moves an instruction to where it runs at other times. What it told a debugger about variables stays behind. */
+void ir_relocate(ir_module *m, ir_id id, ir_id before);
+
 /* Removes all that follows an instruction in its region, the terminator too. */
 void ir_remove_after(ir_module *m, ir_id id);
 

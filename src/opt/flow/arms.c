@@ -55,8 +55,7 @@ static bool merge_heads(ir_module *m, ir_id construct)
         bool may_move = is_movable(m, id) && !(passed && ir_op_of(m, id) == IR_OP_STORE);
         ir_id twin = may_move ? find_twin(m, id, ir_sibling(m, arm)) : IR_NONE;
         if (twin) {
-            ir_unlink(m, id);
-            ir_insert_before(m, id, construct);
+            ir_relocate(m, id, construct);
             ir_replace(m, twin, id);
             changed = true;
         } else if (is_obstacle(m, id) || ++passed == WINDOW) {
@@ -131,8 +130,7 @@ static bool merge_tail(ir_flow *f, ir_id construct, const ir_id exits[2])
         ir_append_operand(m, exits[1], values[1]);
         ir_set_operand(m, tails[0], at, phi);
     }
-    ir_unlink(m, tails[0]);
-    ir_insert_before(m, tails[0], after);
+    ir_relocate(m, tails[0], after);
     ir_remove(m, tails[1]);
     return true;
 }

@@ -238,6 +238,22 @@ static bool can_select_operands(const ir_module *m, ir_id terminator)
     return true;
 }
 
+/* In `if a { ...; repeat }  exit`, the bare jump is the better one to branch to: it needs no merge block. */
+static bool flip_guard(ir_flow *f, ir_id guard, ir_id leaving)
+{
+    ir_module *m = f->b->m;
+    ir_id last = ir_next(m, guard);
+    if (ir_op_of(m, last) != IR_OP_JUMP || ir_op_of(m, ir_jump_target(m, last)) != IR_OP_LOOP ||
+        ir_op_of(m, ir_terminator(m, leaving)) != IR_OP_JUMP ||
+        ir_jumps_to(m, ir_terminator(m, leaving), ir_jump_target(m, last)) ||
+        (ir_is_bare(m, leaving) && !ir_jumps_to(m, ir_next(m, leaving), ir_parent(m, guard))))
+        return false;
+    absorb_rest(m, guard);
+    ir_hoist_arm(m, guard, leaving);
+    f->b->changed = true;
+    return true;
+}
+
 bool ir_nest_last_guard(ir_flow *f, ir_id region)
 {
     ir_module *m = f->b->m;
@@ -247,6 +263,8 @@ bool ir_nest_last_guard(ir_flow *f, ir_id region)
         guard = ir_previous(m, guard);
     ir_id leaving = ir_leaving_arm(m, guard);
     if (!leaving || ir_has_flag(m, guard, IR_DONT_EXPAND))
+        return false;
+    if (flip_guard(f, guard, leaving))
         return false;
     ir_id early = ir_terminator(m, leaving);
     bool agree = ir_op_of(m, last) == IR_OP_JUMP

@@ -7,7 +7,7 @@
  */
 #include "analysis/pointers.h"
 #include "analysis/speculation.h"
-#include "ir/control.h"
+#include "ir/restructure.h"
 #include "opt/passes.h"
 
 enum { LEAST_SAVING = 3 * IR_UNIT_COST, MOST_HELD_LANES = 16, LONGEST_CHAIN = 16 };
@@ -47,8 +47,7 @@ static void hoist(hoister *h, ir_id id, uint32_t level)
         return;
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
         hoist(h, ir_operand(m, id, i), level);
-    ir_unlink(m, id);
-    ir_insert_before(m, id, h->loops.items[level]);
+    ir_relocate(m, id, h->loops.items[level]);
     ir_drop_promises(m, id);
     h->changed = true;
 }

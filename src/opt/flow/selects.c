@@ -10,8 +10,7 @@ void ir_speculate(ir_flow *f, ir_id first, ir_id end, ir_id before)
     /* One by one, so that none is taken to equal a value further down. */
     for (ir_id id = first, next = IR_NONE; id != end; id = next) {
         next = ir_next(m, id);
-        ir_unlink(m, id);
-        ir_insert_before(m, id, before);
+        ir_relocate(m, id, before);
         ir_drop_promises(m, id);
         ir_update_operands(m, id);
         ir_builder_move(b, id);

@@ -87,8 +87,7 @@ static void visit_region(sinker *s, ir_id region, uint32_t depth)
                 note_uses(s, inner, region);
             }
         } else if (home && home != region && can_sink(m, id) && (home = destination(m, home, region))) {
-            ir_unlink(m, id);
-            ir_insert_before(m, id, ir_skip_phis(m, home));
+            ir_relocate(m, id, ir_skip_phis(m, home));
             s->changed = true;
         }
         note_uses(s, id, ir_parent(m, id));

@@ -16,10 +16,10 @@ enum {
     MOST_TRIPS = 32,
     MOST_ASKED_TRIPS = 256,
     LARGEST_BODY = 1024,
-    MOST_COPIES = 8192,  /* Instructions copied for one loop, before any are folded. */
-    LOOP_GROWTH = 128,   /* What one loop may add when the shader asks for it. */
+    MOST_COPIES = 8192,    /* Instructions copied for one loop, before any are folded. */
+    LOOP_GROWTH = 128,     /* What one loop may add when the shader asks for it. */
     BRANCHING_GROWTH = 40, /* The same if branches stay in every copy and no array goes, so that little is won. */
-    MODULE_GROWTH = 384, /* What all of them may add, with one more for every GROWTH_SHARE instructions. */
+    MODULE_GROWTH = 384,   /* What all of them may add, with one more for every GROWTH_SHARE instructions. */
     GROWTH_SHARE = 16,
     LOOP_FRAME = 7, /* The labels, branches and merge of a loop. */
     MOST_GUESSES = 3
@@ -50,6 +50,12 @@ typedef struct unroller {
 
 /* ---- Weighing */
 
+/* Other private variables are locals by now. */
+static bool is_table(const ir_module *m, ir_id variable)
+{
+    return ir_storage(m, variable) == SpvStorageClassPrivate && ir_is_known(m, ir_operand(m, variable, 0));
+}
+
 static void set_nature(unroller *u, ir_id id, enum nature nature)
 {
     ir_table_set(u->m->context, &u->natures, id, u->weighing << NATURE_BITS | nature);
@@ -60,7 +66,7 @@ static enum nature nature_of(const unroller *u, ir_id id)
     uint32_t entry = ir_table_get(&u->natures, id);
     if (entry >> NATURE_BITS == u->weighing)
         return (enum nature)(entry & ((1U << NATURE_BITS) - 1));
-    if (ir_op_of(u->m, id) == IR_OP_VARIABLE && !ir_is_global(u->m, id))
+    if (ir_op_of(u->m, id) == IR_OP_VARIABLE && (!ir_is_global(u->m, id) || is_table(u->m, id)))
         return ir_table_get(&u->stays_in_memory, id) ? SAME : LOCAL;
     return ir_is_known(u->m, id) ? KNOWN : SAME;
 }
@@ -73,7 +79,7 @@ static enum nature nature_from_operands(const unroller *u, ir_id id)
         ir_id operand = ir_operand(u->m, id, i);
         enum nature nature = nature_of(u, operand);
         seen |= 1U << nature;
-        differs |= nature != SAME && !ir_is_global(u->m, operand);
+        differs |= nature != SAME && !ir_is_known(u->m, operand);
     }
     if (seen == 1U << KNOWN)
         return KNOWN;
@@ -140,7 +146,7 @@ static enum nature classify(const unroller *u, ir_id id)
         ir_id pointer = ir_operand(m, id, 0);
         ir_id root = ir_pointer_root(m, pointer);
         if (nature_of(u, pointer) == LOCAL)
-            return op == IR_OP_LOAD && ir_operand(m, root, 0) && ir_has_flag(m, root, IR_READ_ONLY) ? KNOWN : LOCAL;
+            return op == IR_OP_LOAD && ir_is_global(m, root) ? KNOWN : LOCAL;
         return op == IR_OP_LOAD && nature_of(u, pointer) == SAME && ir_loads_constant_memory(m, id) ? SAME : VARYING;
     }
     if (op == IR_OP_IF || op == IR_OP_SWITCH)

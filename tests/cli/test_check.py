@@ -1,0 +1,51 @@
+"""`shale check`, and the IR's own forms, through the command."""
+
+from __future__ import annotations
+
+import re
+import unittest
+
+from harness import ROOT, CommandTest
+
+SHADER = """
+layout(local_size_x = 4) in;
+layout(constant_id = 0) const uint scale = 3;
+layout(binding = 0) buffer Data { uint values[]; };
+uint twice(uint x) { return x + x; }
+void main() { values[gl_LocalInvocationIndex] = twice(values[gl_LocalInvocationIndex]) + %s; }
+"""
+
+
+class CheckTest(CommandTest):
+    def test_the_pipeline_changes_nothing(self) -> None:
+        module = self.glsl("a.comp", SHADER % "scale")
+        report = self.shale("check", module, "--inputs", "5", "--seed", "9").stdout.decode()
+        self.assertRegex(report, r"^same: compared 5 of 5 runs, .* \(100%\)")
+        self.shale("check", module, "-Os", "--spec", "scale=8")
+
+    def test_two_modules(self) -> None:
+        first, second = self.glsl("a.comp", SHADER % "scale"), self.glsl("b.comp", SHADER % "3 + 0 * scale")
+        report = self.shale("check", first, second, status=1).stdout.decode()
+        self.assertRegex(report, r"^different: the second module .*\n.*buffer 0:0, byte 0: \d+ before, \d+ after")
+        self.shale("check", first, second, "--freeze-spec")
+
+    def test_what_cannot_run_is_no_pass(self) -> None:
+        module = self.glsl("a.tesc", "layout(vertices = 1) out; void main() { gl_TessLevelInner[0] = 1; }")
+        self.assertRegex(self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*Tessellation")
+
+    def test_wrong_usage(self) -> None:
+        self.assertIn("one module, or two", self.refused("check", status=2))
+        self.assertIn("without passes", self.refused("check", "a", "b", "--passes", "inline", status=2))
+        self.assertIn("missing.spv", self.refused("check", "missing.spv"))
+
+    def test_the_manuals_example_is_valid_in_every_form(self) -> None:
+        example = re.findall(r"```\n(shale 1\n.*?)```", (ROOT / "docs" / "ir.md").read_text(), re.DOTALL)[0]
+        self.write("a.ir", example.encode())
+        self.shale("opt", "-O0", "a.ir", "-o", "a.irb")
+        self.shale("opt", "a.irb", "-o", "a.spv")
+        self.tool("spirv-val", "--target-env", "vulkan1.0", "a.spv")
+        self.shale("check", "a.ir", "a.spv")
+
+
+if __name__ == "__main__":
+    unittest.main()

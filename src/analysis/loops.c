@@ -65,7 +65,7 @@ static bool describe_bound(ir_op op, bound *b)
     return b->is_signed || b->is_upper || op == IR_OP_UGT || op == IR_OP_UGE;
 }
 
-typedef enum verdict { UNDECIDED, COUNTED, ENDLESS } verdict;
+typedef enum verdict { UNDECIDED, COUNTED, UNKNOWABLE } verdict;
 
 /* For `counter < constant` and its like, unless the counter wraps round first. */
 static verdict solve(const ir_module *m, ir_id loop, ir_id condition, bool stays_if, uint64_t *repeats)
@@ -76,6 +76,8 @@ static verdict solve(const ir_module *m, ir_id loop, ir_id condition, bool stays
     bool is_swapped = ir_op_of(m, ir_operand(m, condition, 0)) == IR_OP_CONSTANT;
     ir_id counter = ir_operand(m, condition, is_swapped);
     ir_id limit = ir_operand(m, condition, !is_swapped);
+    if (ir_is_global(m, limit) && ir_op_of(m, limit) != IR_OP_CONSTANT)
+        return UNKNOWABLE;
     uint64_t offset = split_addend(m, &counter);
     ir_induction induction;
     if (ir_op_of(m, limit) != IR_OP_CONSTANT || !ir_find_induction(m, loop, counter, &induction) ||
@@ -90,12 +92,12 @@ static verdict solve(const ir_module *m, ir_id loop, ir_id condition, bool stays
     uint64_t end = ir_constant_bits(m, limit) ^ flip;
     uint64_t step = (goes_up ? induction.step : 0 - induction.step) & mask;
     if (b.is_inclusive == stays_if && end++ == mask)
-        return ENDLESS;
+        return UNKNOWABLE;
     *repeats = 0;
     if (first >= end)
         return COUNTED;
     if (!step)
-        return ENDLESS;
+        return UNKNOWABLE;
     *repeats = (end - first - 1) / step + 1;
     return step <= mask - (first + (*repeats - 1) * step) ? COUNTED : UNDECIDED;
 }
@@ -275,7 +277,7 @@ bool ir_count_trips(const ir_module *m, ir_id loop, uint64_t limit, ir_trip_coun
     IR_FOR_EACH(m, id, body) {
         if (ir_op_of(m, id) == IR_OP_BLOCK)
             try_tests_in_block(&s, id);
-        else
+        else if (ir_op_of(m, id) == IR_OP_IF)
             try_test(&s, id);
     }
     *count = s.best;

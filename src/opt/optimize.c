@@ -23,6 +23,7 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
     RUN(p, ir_inline);
     RUN(p, ir_localize_variables);
     promote_variables(p);
+    bool merged = false;
     /* Indices that become known let more variables go. */
     for (uint32_t round = 1;; round++) {
         bool changed = RUN(p, ir_simplify);
@@ -34,12 +35,13 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
         changed |= RUN(p, ir_dead_code);
         if (round == MAX_ROUNDS)
             break;
-        bool again = RUN(p, ir_merge_branches);
-        again |= RUN(p, ir_unroll_loops);
+        /* Another round gains next to nothing from merged branches. */
+        merged = RUN(p, ir_merge_branches);
+        bool again = RUN(p, ir_unroll_loops) || (merged && options->for_size);
         if (!((changed || again) && promote_variables(p)) && !again)
             break;
     }
-    if (RUN(p, ir_combine_vectors))
+    if (RUN(p, ir_combine_vectors) || merged)
         RUN(p, ir_dead_code);
     RUN(p, ir_combine);
     RUN(p, ir_hoist_invariants);

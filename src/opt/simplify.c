@@ -60,7 +60,7 @@ static ir_id sweep_construct(simplifier *s, ir_id construct)
 /* Comes second, because an equal value that is there already beats a simpler new one. */
 static ir_id refine_by_facts(simplifier *s, ir_id id)
 {
-    ir_id value = ir_implied_value(&s->facts, s->b.m, id);
+    ir_id value = ir_type_of(s->b.m, id) == IR_BOOL ? ir_implied_value(&s->facts, s->b.m, id) : id;
     if (value != id || !ir_apply_facts(&s->facts, s->b.m, id))
         return value;
     s->b.changed = true;

@@ -5,6 +5,15 @@
 
 enum { DEEPEST_CONDITION = 4, MOST_COMPARED_FACTS = 8 };
 
+static ir_id constant_like(ir_facts *facts, ir_module *m, ir_id value, uint64_t bits)
+{
+    if (ir_type_of(m, value) != IR_BOOL)
+        return ir_constant(m, ir_type_of(m, value), bits);
+    if (!facts->booleans[bits])
+        facts->booleans[bits] = ir_constant(m, IR_BOOL, bits);
+    return facts->booleans[bits];
+}
+
 static void assume(ir_facts *facts, ir_module *m, ir_id value, uint64_t bits, uint32_t depth)
 {
     if (ir_is_known(m, value) || ir_op_of(m, value) == IR_OP_UNDEF || ir_table_get(&facts->constants, value) ||
@@ -13,7 +22,7 @@ static void assume(ir_facts *facts, ir_module *m, ir_id value, uint64_t bits, ui
     /* A relaxed value may be compared by its low bits alone. */
     if (ir_has_flag(m, value, IR_RELAXED | IR_DISTINCT) && ir_op_of(m, value) != IR_OP_SPEC)
         return;
-    ir_table_set(m->context, &facts->constants, value, ir_constant(m, ir_type_of(m, value), bits));
+    ir_table_set(m->context, &facts->constants, value, constant_like(facts, m, value, bits));
     ir_push(m->context, &facts->values, value);
     ir_op op = ir_op_of(m, value);
     if (op == IR_OP_NOT) {
@@ -124,7 +133,7 @@ static uint32_t possible_outcomes(const ir_module *m, ir_id fact, bool holds, ir
 {
     relation known = relations[ir_op_of(m, fact)];
     uint32_t order = relations[ir_op_of(m, query)].order;
-    if (!known.order || (known.order != order && known.order != EITHER_SIGN && order != EITHER_SIGN))
+    if (known.order != order && known.order != EITHER_SIGN && order != EITHER_SIGN)
         return 0;
     uint32_t outcomes = holds ? known.outcomes : known.outcomes ^ (order == FLOAT ? ORDERED | UNORDERED : ORDERED);
     for (uint32_t i = 0; i < 4; i++) {
@@ -148,10 +157,15 @@ static uint32_t possible_outcomes(const ir_module *m, ir_id fact, bool holds, ir
 ir_id ir_implied_value(const ir_facts *facts, ir_module *m, ir_id id)
 {
     uint32_t wanted = relations[ir_op_of(m, id)].outcomes;
-    if (!wanted || ir_type_of(m, id) != IR_BOOL || ir_has_flag(m, id, IR_RELAXED | IR_DISTINCT))
+    if (!wanted || ir_has_flag(m, id, IR_RELAXED | IR_DISTINCT))
         return id;
+    const ir_id *operands = ir_raw_operands(m, id);
+    ir_id variable = operands[ir_op_of(m, operands[0]) == IR_OP_CONSTANT];
     for (uint32_t i = facts->values.count; i-- && facts->values.count - i <= MOST_COMPARED_FACTS;) {
         ir_id fact = facts->values.items[i];
+        if (!relations[ir_op_of(m, fact)].order ||
+            (ir_raw_operands(m, fact)[0] != variable && ir_raw_operands(m, fact)[1] != variable))
+            continue;
         uint32_t possible = possible_outcomes(m, fact, ir_constant_bits(m, facts->constants.items[fact]), id);
         if (possible && (!(possible & wanted) || !(possible & ~wanted)))
             return ir_constant(m, IR_BOOL, (possible & wanted) != 0);

@@ -8,6 +8,7 @@
 typedef struct ir_facts {
     ir_words constants; /* By value: the constant that it equals here, or IR_NONE. */
     ir_words values;    /* Those that have one, oldest first. */
+    ir_id booleans[2];
 } ir_facts;
 
 /* Adds what holds inside an arm or a case. */
@@ -26,7 +27,7 @@ static inline void ir_forget_facts(ir_facts *facts, uint32_t count)
 /* Puts constants in the place of operands. Gives whether there were any. */
 bool ir_apply_facts(const ir_facts *facts, ir_module *m, ir_id id);
 
-/* The result of a comparison that an earlier one settles, or the instruction itself. */
+/* Takes a boolean. Gives the result of a comparison that an earlier one settles, or the instruction itself. */
 ir_id ir_implied_value(const ir_facts *facts, ir_module *m, ir_id id);
 
 #endif

@@ -181,11 +181,6 @@ static bool weigh(unroller *u, ir_id loop, weight *w)
 {
     ir_module *m = u->m;
     ir_id body = ir_first_region(m, loop);
-    ir_id first = ir_next(m, ir_first_region(m, u->function));
-    while (ir_op_of(m, first) == IR_OP_PARAM)
-        first = ir_next(m, first);
-    if (!u->knows_variables && ir_op_of(m, first) == IR_OP_VARIABLE)
-        find_variables_in_memory(u);
     u->weighing++;
     start_phis(u, body);
     for (uint32_t guess = 0; guess < MOST_GUESSES && weigh_once(u, loop, w); guess++) {
@@ -230,6 +225,11 @@ static bool is_worth_unrolling(unroller *u, ir_id loop, bool is_asked, const ir_
     uint32_t allowed = w.keeps_branches && !w.frees_memory ? BRANCHING_GROWTH : LOOP_GROWTH;
     if (growth && (!is_asked || growth > allowed || u->grown + growth > MODULE_GROWTH + u->visited / GROWTH_SHARE))
         return false;
+    /* So far all local arrays were taken to go. That is worth checking only now. */
+    if (w.frees_memory && !u->knows_variables) {
+        find_variables_in_memory(u);
+        return is_worth_unrolling(u, loop, is_asked, count);
+    }
     u->copied += copies;
     u->grown += growth;
     return true;

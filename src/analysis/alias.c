@@ -121,8 +121,10 @@ static uint32_t describe_variable(ir_aliasing *a, ir_id variable)
     else
         while (!(memory_of_storage(ir_storage(m, variable)) >> bit & 1))
             bit++;
-    known = IS_DESCRIBED | bit << BIT_SHIFT | traits_of_variable(m, variable) |
-            (is_unstable(m, variable) ? IR_ADDRESS_UNSTABLE : 0);
+    known = IS_DESCRIBED | bit << BIT_SHIFT | traits_of_variable(m, variable);
+    bool can_be_coherent = 1U << bit & (IR_MEMORY_BUFFER | IR_MEMORY_WORKGROUP | IR_MEMORY_OTHER);
+    if (can_be_coherent ? is_unstable(m, variable) : ir_has_flag(m, variable, IR_VOLATILE))
+        known |= IR_ADDRESS_UNSTABLE;
     ir_map_set(m->context, &a->variables, variable, known);
     return known;
 }

@@ -7,14 +7,16 @@
 enum { MAX_SWEEPS = 6 };
 
 /* A division must not meet a lane that was given up, so it needs them all. */
-static bool passes_parts_on(const ir_module *m, ir_id id)
+static inline bool passes_parts_on(const ir_module *m, ir_id id)
 {
+    if (ir_shape_of(m, id).lanes == 1)
+        return false;
     switch (ir_op_of(m, id)) {
     case IR_OP_INSERT:
     case IR_OP_SHUFFLE:
     case IR_OP_CONSTRUCT:
     case IR_OP_PHI:
-        return ir_shape_of(m, id).lanes != 1 && ir_part_count(m, ir_type_of(m, id)) && !ir_has_flag(m, id, IR_DISTINCT) &&
+        return (ir_shape_of(m, id).lanes || ir_part_count(m, ir_type_of(m, id))) && !ir_has_flag(m, id, IR_DISTINCT) &&
                !ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_EXOTIC);
     case IR_OP_SELECT:
     case IR_OP_VECTOR_SCALE:
@@ -91,8 +93,9 @@ static bool sweep(const ir_demand *demand, ir_module *m)
 static void count_uses(ir_module *m, ir_id id, uint32_t parts)
 {
     ir_id previous = IR_NONE;
-    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
-        ir_id operand = ir_operand(m, id, i);
+    ir_id *operands = ir_raw_operands(m, id);
+    for (const ir_id *end = operands + ir_operand_count(m, id); operands != end; operands++) {
+        ir_id operand = *operands = ir_resolve(m, *operands);
         /* One that is named twice in a row dies with its user all the same. */
         if (operand != previous && !ir_is_global(m, operand))
             ir_at(m, operand)->scratch = (ir_at(m, operand)->scratch + IR_ONE_USE) | parts;
@@ -100,37 +103,52 @@ static void count_uses(ir_module *m, ir_id id, uint32_t parts)
     }
 }
 
+/* Edges ask for nothing themselves, so a phi that has no parts asks for everything. */
+static void list_phis(ir_demand *demand, ir_module *m, ir_id target)
+{
+    uint32_t position = 0;
+    IR_FOR_EACH_PHI(m, phi, target) {
+        ir_at(m, phi)->scratch = all_if(!passes_parts_on(m, phi));
+        IR_PUSH(m->context, &demand->list, (ir_listed){phi, target, position++});
+    }
+}
+
+/* Gives whether any part might be dead. */
+static bool list_region(ir_demand *demand, ir_module *m, ir_id region)
+{
+    bool may_waste = false;
+    count_uses(m, region, 0);
+    list_phis(demand, m, region);
+    IR_FOR_EACH(m, id, region) {
+        ir_op op = ir_op_of(m, id);
+        if (op == IR_OP_PHI)
+            continue;
+        ir_at(m, id)->scratch = 0;
+        bool passes_on = passes_parts_on(m, id);
+        if (op == IR_OP_EXTRACT) {
+            count_uses(m, id, ir_part_bit(ir_literal(m, id, 0)));
+            may_waste = may_waste || ir_op_of(m, ir_operand(m, id, 0)) != IR_OP_LOAD;
+        } else {
+            count_uses(m, id, all_if(!passes_on && op != IR_OP_JUMP));
+            may_waste |= op == IR_OP_INSERT || op == IR_OP_SHUFFLE;
+        }
+        if (passes_on || op == IR_OP_LOAD || op == IR_OP_EXTRACT || op == IR_OP_FADD) {
+            IR_PUSH(m->context, &demand->list, (ir_listed){id, IR_NONE, 0});
+        } else if (ir_has_trait(m, id, IR_CONSTRUCT)) {
+            IR_FOR_EACH_REGION(m, inner, id)
+                may_waste |= list_region(demand, m, inner);
+            list_phis(demand, m, id);
+        }
+    }
+    ir_at(m, region)->scratch = demand->list.count;
+    return may_waste;
+}
+
 void ir_find_demand(ir_demand *demand, ir_module *m, ir_id function)
 {
-    ir_listed phi = {0};
-    bool has_parts = false;
     demand->list.count = 0;
-    IR_WALK(m, id, function) {
-        ir_op op = ir_op_of(m, id);
-        ir_listed item = {id, IR_NONE, 0};
-        uint32_t parts = IR_ALL_PARTS;
-        bool is_listed = passes_parts_on(m, id);
-        ir_at(m, id)->scratch = 0;
-        if (op == IR_OP_PHI) {
-            phi = ir_previous(m, id) == phi.id ? (ir_listed){id, phi.target, phi.position + 1}
-                                               : (ir_listed){id, ir_previous(m, id), 0};
-            item = phi;
-            /* Edges ask for nothing themselves, so a phi of any other type asks for everything. */
-            ir_at(m, id)->scratch = all_if(!is_listed);
-            is_listed = true;
-        } else if (is_listed || op == IR_OP_JUMP || op == IR_OP_REGION) {
-            parts = 0;
-            has_parts |= op == IR_OP_INSERT || op == IR_OP_CONSTRUCT || op == IR_OP_SHUFFLE;
-        } else if (op == IR_OP_EXTRACT) {
-            parts = ir_part_bit(ir_literal(m, id, 0));
-        }
-        count_uses(m, id, parts);
-        if (is_listed || op == IR_OP_LOAD || op == IR_OP_EXTRACT || op == IR_OP_FADD)
-            IR_PUSH(m->context, &demand->list, item);
-        else if (ir_has_trait(m, id, IR_TERMINATOR))
-            ir_at(m, ir_parent(m, id))->scratch = demand->list.count;
-    }
     demand->knows_parts = false;
-    for (uint32_t sweeps = 0; has_parts && sweeps < MAX_SWEEPS && !demand->knows_parts; sweeps++)
+    bool may_waste = list_region(demand, m, ir_first_region(m, function));
+    for (uint32_t sweeps = 0; may_waste && sweeps < MAX_SWEEPS && !demand->knows_parts; sweeps++)
         demand->knows_parts = !sweep(demand, m);
 }

@@ -19,6 +19,7 @@ typedef struct ir_demand {
     bool knows_parts;         /* False if no part can be dead, or if the search gave up. */
 } ir_demand;
 
+/* Also brings the operands up to date. */
 void ir_find_demand(ir_demand *demand, ir_module *m, ir_id function);
 
 static inline uint32_t ir_part_bit(uint32_t index)

@@ -166,6 +166,14 @@ static ir_id combine_extract(ir_builder *b, ir_id id)
 
 /* ---- */
 
+static bool has_new_operand(const ir_module *m, ir_id id)
+{
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
+        if (ir_raw_operands(m, id)[i] != ir_operand(m, id, i))
+            return true;
+    return false;
+}
+
 static ir_id combine(ir_builder *b, ir_id id, ir_float_freedoms *freedoms)
 {
     ir_module *m = b->m;
@@ -174,8 +182,7 @@ static ir_id combine(ir_builder *b, ir_id id, ir_float_freedoms *freedoms)
         ir_has_flag(m, id, IR_DISTINCT))
         return id;
     ir_builder_move(b, id);
-    /* A change further up may have given it something to see through. */
-    ir_id folded = b->changed && op != IR_OP_FADD ? ir_fold(b, id) : id;
+    ir_id folded = op != IR_OP_FADD && has_new_operand(m, id) ? ir_fold(b, id) : id;
     if (folded != id)
         return folded;
     switch (op) {

@@ -33,7 +33,7 @@ typedef struct frame {
 typedef struct forwarder {
     ir_module *m;
     ir_aliasing aliasing;
-    access ring[WINDOW];
+    access *ring;
     uint32_t serial;
     slots known;    /* Their value is in memory here, on every path. */
     slots reaching; /* Stores that may not have been overwritten on the way here. */
@@ -487,7 +487,7 @@ static void visit_region(forwarder *f, ir_id region)
 {
     ir_module *m = f->m;
     IR_FOR_EACH(m, id, region) {
-        if (ir_has_trait(m, id, IR_PURE))
+        if (!ir_has_trait(m, id, IR_OPAQUE | IR_CONSTRUCT | IR_TERMINATOR))
             continue;
         if (ir_op_of(m, id) == IR_OP_LOAD || ir_op_of(m, id) == IR_OP_STORE)
             visit_access(f, id);
@@ -503,7 +503,7 @@ static void visit_region(forwarder *f, ir_id region)
 bool ir_forward_memory(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    forwarder f = {.m = m, .aliasing = {.m = m}};
+    forwarder f = {.m = m, .aliasing = {.m = m}, .ring = ir_scratch(m->context, WINDOW, sizeof(access))};
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_alias_function(&f.aliasing, function);
         f.known = f.reaching = f.serial = 0;

@@ -233,7 +233,8 @@ void ir_find_address(ir_aliasing *a, ir_id pointer, ir_address *address)
         ir_index index = index_of(m, derefs[count]);
         address->steps[address->step_count++] = index;
         if (address->traits & IR_ADDRESS_BOUND)
-            is_fixed &= !index.value && index.constant < ir_part_count(m, ir_pointee(m, ir_operand(m, derefs[count], 0)));
+            is_fixed &=
+                !index.value && index.constant < ir_part_count(m, ir_pointee(m, ir_operand(m, derefs[count], 0)));
     }
     if (address->traits & IR_ADDRESS_BOUND && !is_fixed)
         address->traits |= IR_ADDRESS_UNCHECKED;

@@ -99,7 +99,8 @@ static void settle_group(widener *w, group *g, ir_id whole)
 
 static bool can_load_whole(const ir_module *m, ir_id type)
 {
-    return !ir_type_has_trait(m, type, IR_TYPE_OPAQUE | IR_TYPE_EXOTIC | IR_TYPE_UNSIZED) && ir_can_compute_with(m, type);
+    return !ir_type_has_trait(m, type, IR_TYPE_OPAQUE | IR_TYPE_EXOTIC | IR_TYPE_UNSIZED) &&
+           ir_can_compute_with(m, type);
 }
 
 static void visit_load(widener *w, timed at);
@@ -112,7 +113,8 @@ static void add_part(widener *w, timed at, uint32_t index)
     ir_id type = ir_pointee(m, holder);
     bool is_vector = ir_shape_of_type(m, type).kind;
     bool is_small = ir_shape_of(m, at.load).kind || ir_op_of(m, ir_type_of(m, at.load)) == IR_OP_TYPE_MATRIX;
-    if (ir_part_count(m, type) > MOST_PARTS || !is_small || ir_has_flag(m, holder, IR_NON_UNIFORM) || !can_load_whole(m, type))
+    if (ir_part_count(m, type) > MOST_PARTS || !is_small || ir_has_flag(m, holder, IR_NON_UNIFORM) ||
+        !can_load_whole(m, type))
         return;
     group *g = group_in_scope(w, holder, at);
     if (!g)
@@ -124,7 +126,9 @@ static void add_part(widener *w, timed at, uint32_t index)
     if (++g->count < (is_vector ? 2 : IR_MAX(ir_part_count(m, type), 2)))
         return;
     ir_builder b = ir_builder_before(m, g->first.load);
-    settle_group(w, g, ir_build(&b, IR_RECIPE(.op = IR_OP_LOAD, .flags = is_vector ? IR_RELAXED : 0, .type = type, IR_OPERANDS(holder))));
+    settle_group(w, g,
+                 ir_build(&b, IR_RECIPE(.op = IR_OP_LOAD, .flags = is_vector ? IR_RELAXED : 0, .type = type,
+                                        IR_OPERANDS(holder))));
     visit_load(w, g->first);
 }
 

@@ -69,7 +69,8 @@ static bool takes_all_in_order(const ir_module *m, ir_id vector, const lanes *ta
 
 static bool can_narrow_operation(const ir_module *m, ir_id id, uint32_t depth)
 {
-    return depth < MAX_DEPTH && ir_use_count(m, id) == 1 && (ir_is_lanewise(m, id) || ir_op_of(m, id) == IR_OP_VECTOR_SCALE);
+    return depth < MAX_DEPTH && ir_use_count(m, id) == 1 &&
+           (ir_is_lanewise(m, id) || ir_op_of(m, id) == IR_OP_VECTOR_SCALE);
 }
 
 static bool saves_by_narrowing(const ir_module *m, ir_id load)
@@ -117,11 +118,13 @@ static ir_id take_lanes(ir_builder *b, ir_id vector, const lanes *taken, uint32_
         ir_builder there = ir_builder_before(m, vector);
         ir_id operands[MOST_OPERANDS];
         for (uint32_t i = 0; i < ir_operand_count(m, vector); i++)
-            operands[i] = repeats_operand(m, vector, i) ? operands[i - 1]
-                                                        : take_lanes(&there, ir_operand(m, vector, i), taken, depth + 1);
+            operands[i] = repeats_operand(m, vector, i)
+                              ? operands[i - 1]
+                              : take_lanes(&there, ir_operand(m, vector, i), taken, depth + 1);
         ir_op op = ir_op_of(m, vector) == IR_OP_VECTOR_SCALE && taken->count == 1 ? IR_OP_FMUL : ir_op_of(m, vector);
-        return ir_build(&there, IR_RECIPE(.op = op, .flags = ir_at(m, vector)->flags & ~(uint32_t)IR_ROOMY, .type = recipe.type,
-                                          .operands = operands, .operand_count = ir_operand_count(m, vector)));
+        return ir_build(&there,
+                        IR_RECIPE(.op = op, .flags = ir_at(m, vector)->flags & ~(uint32_t)IR_ROOMY, .type = recipe.type,
+                                  .operands = operands, .operand_count = ir_operand_count(m, vector)));
     }
     if (taken->count == 1 && saves_by_narrowing(m, vector))
         return ir_narrow_load(m, vector, taken->indices, 1);
@@ -178,7 +181,8 @@ static ir_id combine(ir_builder *b, ir_id id, ir_float_freedoms *freedoms)
 {
     ir_module *m = b->m;
     ir_op op = ir_op_of(m, id);
-    if ((op != IR_OP_EXTRACT && op != IR_OP_SHUFFLE && op != IR_OP_CONSTRUCT && op != IR_OP_INSERT && op != IR_OP_FADD) ||
+    if ((op != IR_OP_EXTRACT && op != IR_OP_SHUFFLE && op != IR_OP_CONSTRUCT && op != IR_OP_INSERT &&
+         op != IR_OP_FADD) ||
         ir_has_flag(m, id, IR_DISTINCT))
         return id;
     ir_builder_move(b, id);

@@ -55,8 +55,9 @@ static uint32_t lowest_slot(slots set)
 #endif
 }
 
-#define FOR_EACH_SLOT(slot, set) \
-    for (slots slot##_left = (set), slot = 0; slot##_left && ((slot) = lowest_slot(slot##_left), true); slot##_left &= slot##_left - 1)
+#define FOR_EACH_SLOT(slot, set)                                                                        \
+    for (slots slot##_left = (set), slot = 0; slot##_left && ((slot) = lowest_slot(slot##_left), true); \
+         slot##_left &= slot##_left - 1)
 
 static slots used_since(const forwarder *f, uint32_t serial)
 {
@@ -175,14 +176,16 @@ static ir_id known_value(forwarder *f, ir_id load, const ir_address *address)
         if (overlap == IR_OVERLAP_SAME && ir_type_of(m, value) == type)
             return value;
         if (overlap == IR_OVERLAP_CONTAINS && find_path(m, earlier, address, path))
-            return ir_build(&b, IR_RECIPE(.op = IR_OP_EXTRACT, .flags = ir_at(m, load)->flags & IR_RELAXED, .type = type,
-                                          IR_OPERANDS(value), .literals = path,
-                                          .literal_count = (uint32_t)address->step_count - earlier->address.step_count));
+            return ir_build(&b,
+                            IR_RECIPE(.op = IR_OP_EXTRACT, .flags = ir_at(m, load)->flags & IR_RELAXED, .type = type,
+                                      IR_OPERANDS(value), .literals = path,
+                                      .literal_count = (uint32_t)address->step_count - earlier->address.step_count));
         inner |= overlap == IR_OVERLAP_INSIDE ? 1U << slot : 0;
     }
     ir_id parts[MOST_JOINED_PARTS] = {0};
     uint32_t count = inner ? ir_part_count(m, type) : 0;
-    if (!count || count > MOST_JOINED_PARTS || !can_take_apart(m, type) || !gather_parts(f, inner, address, parts, count))
+    if (!count || count > MOST_JOINED_PARTS || !can_take_apart(m, type) ||
+        !gather_parts(f, inner, address, parts, count))
         return IR_NONE;
     return ir_build(&b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .flags = ir_at(m, load)->flags & IR_RELAXED, .type = type,
                                   .operands = parts, .operand_count = count));
@@ -246,8 +249,8 @@ static bool patch_earlier_store(forwarder *f, ir_id store, const ir_address *add
             ir_part_count(m, ir_type_of(m, whole)) > MOST_JOINED_PARTS || !find_path(m, earlier, address, path))
             continue;
         rewrite_store(f, store, ir_operand(m, earlier->store, 0),
-                      IR_RECIPE(.op = IR_OP_INSERT, .type = ir_type_of(m, whole), IR_OPERANDS(ir_operand(m, store, 1), whole),
-                                .literals = path,
+                      IR_RECIPE(.op = IR_OP_INSERT, .type = ir_type_of(m, whole),
+                                IR_OPERANDS(ir_operand(m, store, 1), whole), .literals = path,
                                 .literal_count = (uint32_t)address->step_count - earlier->address.step_count));
         return true;
     }
@@ -260,8 +263,8 @@ static bool can_store_whole(const ir_module *m, ir_id pointer)
     ir_id type = ir_pointee(m, pointer);
     if (ir_op_of(m, type) != IR_OP_TYPE_ARRAY)
         return can_take_apart(m, type);
-    if (ir_storage(m, pointer) == SpvStorageClassOutput &&
-        (ir_declares_capability(m, SpvCapabilityMeshShadingEXT) || ir_declares_capability(m, SpvCapabilityMeshShadingNV)))
+    if (ir_storage(m, pointer) == SpvStorageClassOutput && (ir_declares_capability(m, SpvCapabilityMeshShadingEXT) ||
+                                                            ir_declares_capability(m, SpvCapabilityMeshShadingNV)))
         return false;
     return ir_shape_of_type(m, ir_operand(m, type, 0)).kind && can_take_apart(m, type);
 }
@@ -284,7 +287,8 @@ static bool complete_earlier_stores(forwarder *f, ir_id store, const ir_address 
     parts[last.constant] = ir_operand(m, store, 1);
     if (!gather_parts(f, candidates, &whole, parts, count))
         return false;
-    rewrite_store(f, store, holder, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = parts, .operand_count = count));
+    rewrite_store(f, store, holder,
+                  IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = parts, .operand_count = count));
     return true;
 }
 
@@ -295,7 +299,8 @@ static bool widen_store(forwarder *f, ir_id store, const ir_address *address)
         return false;
     slots candidates = simple_stores_to(f, f->known & unshared_stores(f), address->root);
     return candidates && is_simple_store(f->m, store) &&
-           (patch_earlier_store(f, store, address, candidates) || complete_earlier_stores(f, store, address, candidates));
+           (patch_earlier_store(f, store, address, candidates) ||
+            complete_earlier_stores(f, store, address, candidates));
 }
 
 static void visit_store(forwarder *f, ir_id store, const ir_address *address)
@@ -427,7 +432,8 @@ static ir_memory writes_within(forwarder *f, ir_id construct)
     IR_FOR_EACH_REGION(m, region, construct)
         IR_FOR_EACH(m, id, region)
             if (!ir_has_trait(m, id, IR_PURE))
-                writes |= ir_has_trait(m, id, IR_CONSTRUCT) ? writes_within(f, id) : ir_effects_of(&f->aliasing, id).writes;
+                writes |=
+                    ir_has_trait(m, id, IR_CONSTRUCT) ? writes_within(f, id) : ir_effects_of(&f->aliasing, id).writes;
     if (is_loop)
         ir_map_set(m->context, &f->loop_writes, ir_first_region(m, construct), true);
     if (is_loop && writes)
@@ -479,8 +485,8 @@ static void visit_terminator(forwarder *f, ir_id id)
     else if (ir_op_of(m, construct) == IR_OP_SWITCH)
         to->entering |= f->reaching;
     else /* The next trip may read what this one stored, and the loop need not end. */
-        f->unread &= ~(f->reaching & used_since(f, to->first_serial)) &
-                     ~touching(f, f->unread & f->reaching, IR_MEMORY_SHARED);
+        f->unread &=
+            ~(f->reaching & used_since(f, to->first_serial)) & ~touching(f, f->unread & f->reaching, IR_MEMORY_SHARED);
 }
 
 static void visit_region(forwarder *f, ir_id region)

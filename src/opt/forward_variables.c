@@ -236,8 +236,8 @@ static void list_in_interfaces(ir_module *m, ir_id table)
 static ir_id create_table(ir_module *m, ir_id model, ir_id constant)
 {
     ir_id type = ir_pointer_type(m, SpvStorageClassPrivate, ir_type_of(m, constant));
-    ir_id table = ir_create(m, IR_RECIPE(.op = IR_OP_VARIABLE, .flags = ir_at(m, model)->flags & IR_RELAXED, .type = type,
-                                         IR_OPERANDS(constant)));
+    ir_id table = ir_create(m, IR_RECIPE(.op = IR_OP_VARIABLE, .flags = ir_at(m, model)->flags & IR_RELAXED,
+                                         .type = type, IR_OPERANDS(constant)));
     ir_id name = ir_find_name(m, model, IR_WHOLE);
     if (name) {
         ir_words words = {0};

@@ -206,7 +206,8 @@ static ir_id build_vector(ir_builder *b, const bundle *scalars, uint32_t depth)
     for (uint32_t i = 0; i < scalars->count; i++)
         flags &= ir_at(m, scalars->items[i])->flags;
     if (!are_lanes_of_one_vector(m, scalars) || cost_of_lanes(m, scalars) > 1)
-        return ir_build(b, IR_RECIPE(IR_OP_CONSTRUCT, flags, type, .operands = scalars->items, .operand_count = scalars->count));
+        return ir_build(
+            b, IR_RECIPE(IR_OP_CONSTRUCT, flags, type, .operands = scalars->items, .operand_count = scalars->count));
     uint32_t picks[IR_MAX_LANES];
     for (uint32_t i = 0; i < scalars->count; i++)
         picks[i] = last_index(m, scalars->items[i]);

@@ -64,11 +64,21 @@ static bool has_unstable_member(const ir_module *m, ir_id type, uint32_t *budget
     return false;
 }
 
-static bool is_unstable(const ir_module *m, ir_id root)
+static bool is_unstable(ir_aliasing *a, ir_id root)
 {
-    uint32_t budget = MOST_STRUCTS_SEARCHED;
-    return ir_has_flag(m, root, IR_VOLATILE) || is_marked_unstable(m, root) ||
-           has_unstable_member(m, ir_pointee(m, root), &budget);
+    const ir_module *m = a->m;
+    ir_id type = ir_without_arrays(m, ir_pointee(m, root));
+    if (ir_has_flag(m, root, IR_VOLATILE) || is_marked_unstable(m, root))
+        return true;
+    if (ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
+        return false;
+    uint32_t known = ir_map_get(&a->known, type);
+    if (!known) {
+        uint32_t budget = MOST_STRUCTS_SEARCHED;
+        known = IS_DESCRIBED | (has_unstable_member(m, type, &budget) ? IR_ADDRESS_UNSTABLE : 0);
+        ir_map_set(m->context, &a->known, type, known);
+    }
+    return known & IR_ADDRESS_UNSTABLE;
 }
 
 /* GLSL puts Restrict on each member of the block. */
@@ -112,7 +122,7 @@ static uint32_t traits_of_variable(const ir_module *m, ir_id variable)
 static uint32_t describe_variable(ir_aliasing *a, ir_id variable)
 {
     const ir_module *m = a->m;
-    uint32_t known = ir_map_get(&a->variables, variable);
+    uint32_t known = ir_map_get(&a->known, variable);
     if (known)
         return known;
     uint32_t bit = 0;
@@ -123,9 +133,9 @@ static uint32_t describe_variable(ir_aliasing *a, ir_id variable)
             bit++;
     known = IS_DESCRIBED | bit << BIT_SHIFT | traits_of_variable(m, variable);
     bool can_be_coherent = 1U << bit & (IR_MEMORY_BUFFER | IR_MEMORY_WORKGROUP | IR_MEMORY_OTHER);
-    if (can_be_coherent ? is_unstable(m, variable) : ir_has_flag(m, variable, IR_VOLATILE))
+    if (can_be_coherent ? is_unstable(a, variable) : ir_has_flag(m, variable, IR_VOLATILE))
         known |= IR_ADDRESS_UNSTABLE;
-    ir_map_set(m->context, &a->variables, variable, known);
+    ir_map_set(m->context, &a->known, variable, known);
     return known;
 }
 
@@ -178,7 +188,7 @@ static uint32_t traits_of_root(ir_aliasing *a, ir_id root)
     /* A logical pointer has the decorations of whichever variable it came from. */
     uint32_t storage = ir_storage(m, root);
     bool is_plain = storage == SpvStorageClassFunction || ir_is_physical_storage(m, storage);
-    return is_plain && !is_unstable(m, root) ? 0 : IR_ADDRESS_UNSTABLE;
+    return is_plain && !is_unstable(a, root) ? 0 : IR_ADDRESS_UNSTABLE;
 }
 
 /* ---- Addresses */

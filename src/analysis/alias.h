@@ -67,7 +67,7 @@ typedef struct ir_effects {
 typedef struct ir_aliasing {
     const ir_module *m;
     ir_id function;
-    ir_map variables;
+    ir_map known; /* About variables and struct types. */
     uint32_t local_count;
     ir_memory escaped; /* What a pointer to a local of unknown origin can reach; 0 until it is asked for. */
 } ir_aliasing;

@@ -55,8 +55,8 @@ static uint32_t lowest_slot(slots set)
 #endif
 }
 
-#define FOR_EACH_SLOT(slot, set)                                                                        \
-    for (slots slot##_left = (set), slot = 0; slot##_left && ((slot) = lowest_slot(slot##_left), true); \
+#define FOR_EACH_SLOT(slot, set)                                                                          \
+    for (slots slot##_left = (set), (slot) = 0; slot##_left && ((slot) = lowest_slot(slot##_left), true); \
          slot##_left &= slot##_left - 1)
 
 static slots used_since(const forwarder *f, uint32_t serial)

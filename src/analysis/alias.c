@@ -325,6 +325,12 @@ ir_effects ir_effects_of(ir_aliasing *a, ir_id id)
     case IR_OP_LOAD:
     case IR_OP_STORE:
         return effects_of_access(a, id);
+    case IR_OP_LOAD_OUTPUT:
+    case IR_OP_LOAD_VERTEX_OUTPUT:
+        return (ir_effects){.reads = IR_MEMORY_OUTPUT};
+    case IR_OP_STORE_OUTPUT:
+    case IR_OP_STORE_VERTEX_OUTPUT:
+        return (ir_effects){.writes = IR_MEMORY_OUTPUT};
     case IR_OP_IMAGE_READ:
         return (ir_effects){.reads = IR_MEMORY_BUFFER};
     case IR_OP_IMAGE_WRITE:

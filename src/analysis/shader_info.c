@@ -5,6 +5,7 @@
  */
 #include "analysis/shader_info.h"
 
+#include "analysis/interface.h"
 #include "base/map.h"
 #include "ir/constants.h"
 #include "ir/control.h"
@@ -30,6 +31,8 @@ typedef struct source {
 typedef struct tracer {
     const ir_module *m;
     ir_context *context;
+    ir_id entry_point;
+    ir_interface interface; /* Found when it is first needed. */
     ir_map index_of;
     IR_ARRAY(reference) references;
     IR_ARRAY(source) sources;
@@ -217,6 +220,15 @@ static void trace_call(tracer *t, ir_id call)
             mark(t, ir_operand(m, call, i), ANY_ACCESS);
 }
 
+static void trace_lowered_io(tracer *t, ir_id id)
+{
+    if (!t->interface.m)
+        t->interface = ir_find_interface(t->m, t->context);
+    uint32_t leaf = ir_declaration_of(&t->interface, t->entry_point, id);
+    if (leaf)
+        mark(t, t->interface.nodes.items[leaf].variable, ir_type_of(t->m, id) ? IR_ACCESS_READ : IR_ACCESS_WRITE);
+}
+
 static void trace_function(tracer *t, ir_id function)
 {
     const ir_module *m = t->m;
@@ -242,6 +254,8 @@ static void trace_function(tracer *t, ir_id function)
             trace_store(t, id);
             break;
         default:
+            if (ir_is_io_op(ir_op_of(m, id)))
+                trace_lowered_io(t, id);
             trace_operands(t, id);
         }
     }
@@ -356,7 +370,7 @@ ir_shader_info ir_gather_shader_info(const ir_module *m, ir_context *context, ir
     ir_shader_info info = {.function = ir_operand(m, entry_point, 0), .stage = ir_literal(m, entry_point, 0)};
     find_workgroup_size(m, &info);
 
-    tracer t = {.m = m, .context = context};
+    tracer t = {.m = m, .context = context, .entry_point = entry_point};
     IR_PUSH(context, &t.references, (reference){0});
     IR_PUSH(context, &t.sources, (source){0});
     /* Tracing adds the functions and globals that it meets, and so the loop reaches them. */

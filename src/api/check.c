@@ -3,7 +3,9 @@
 
 #include "api/pipeline.h"
 #include "binary/binary.h"
+#include "ir/io.h"
 #include "ir/validate.h"
+#include "lower/passes.h"
 #include "spirv/spirv.h"
 
 #include <string.h>
@@ -60,6 +62,8 @@ static void collect_steps(job *j)
 
     static const char last_step[] = "writing SPIR-V";
     size_t count = 0;
+    if (ir_has_lowered_io(m))
+        ir_raise_io(m, &(ir_raise_io_arguments){0});
     const uint32_t *words = ir_spirv_write(m, &count);
     m = ir_spirv_read(&j->context, words, count * sizeof *words,
                       &(ir_spirv_read_options){.environment = m->environment});

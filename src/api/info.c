@@ -3,6 +3,7 @@
 #include "api/info_types.h"
 #include "api/spec_constants.h"
 #include "ir/control.h"
+#include "ir/io.h"
 #include "ir/notes.h"
 #include "ir/types.h"
 
@@ -26,7 +27,7 @@ static void count_function(const ir_module *m, ir_id function, shale_instruction
             counts->control_flow++;
         else if (op >= IR_OP_SAMPLED_IMAGE && op <= IR_OP_IMAGE_WRITE)
             counts->image++;
-        else if (op >= IR_OP_VARIABLE && op <= IR_OP_MEMORY_BARRIER)
+        else if ((op >= IR_OP_VARIABLE && op <= IR_OP_MEMORY_BARRIER) || ir_is_io_op(op))
             counts->memory++;
         else if (ir_has_trait(m, id, IR_PURE))
             counts->arithmetic++;

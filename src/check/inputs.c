@@ -331,6 +331,12 @@ static void provide_component(provider *p, place at, ir_shape shape)
                                   (shale_slot){.binding = at.location + at.component / 4});
     r->is_written = at.is_output;
     give_memory(p, r, (uint64_t)count * IR_LOCATION_SIZE);
+    /* Where a later version has narrowed it, every version gets the same 16 bits of precision. */
+    ir_shape earlier = r->shapes[at.component % 4 * 4];
+    if (earlier.kind == shape.kind && earlier.bits == 32 && shape.bits == 16) {
+        r->binding.medium_components |= (uint8_t)(1U << at.component % 4);
+        return;
+    }
     /* An output starts with a value that shows whether the pixel was discarded. */
     for (uint32_t i = 0; i < count; i++)
         put_scalar(r, i * IR_LOCATION_SIZE + at.component % 4 * 4, shape,

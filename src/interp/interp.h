@@ -39,7 +39,8 @@ typedef struct ir_binding {
     ir_binding_kind kind;
     shale_slot slot;
     void *data;
-    size_t size; /* In bytes. */
+    size_t size;               /* In bytes. */
+    uint8_t medium_components; /* These hold 32-bit numbers, which pass through 16 bits on their way in or out. */
     bool has_image, has_sampler;
     shale_image image;
     shale_sampler sampler;

@@ -8,6 +8,7 @@
 #ifndef IR_INTERP_MACHINE_H
 #define IR_INTERP_MACHINE_H
 
+#include "base/map.h"
 #include "interp/interp.h"
 #include "ir/constants.h"
 #include "ir/control.h"
@@ -152,7 +153,21 @@ struct ir_subgroup {
     uint8_t lanes[IR_MAX_SUBGROUP_SIZE];
 };
 
-typedef struct ir_port ir_port;
+#define IR_NOT_BUILT_IN UINT32_MAX
+
+/* One scalar of an input or output. A lowered one has no object. */
+typedef struct ir_port {
+    uint32_t object;
+    uint64_t offset;
+    ir_shape shape;
+    uint32_t size;
+    uint32_t built_in, index; /* `index` counts the scalars of a built-in. */
+    uint32_t component;
+    bool is_flat;
+    const ir_binding *binding;
+} ir_port;
+
+typedef struct ir_stored_output ir_stored_output;
 
 struct ir_machine {
     ir_run *run;
@@ -179,6 +194,8 @@ struct ir_machine {
     uint64_t next_address;
     uint32_t aliased_blocks; /* The one object of all explicitly laid-out shared memory. */
     IR_ARRAY(ir_port) inputs, outputs;
+    IR_ARRAY(ir_stored_output) stored_outputs; /* By lowered stores. */
+    ir_map stored_places;
 
     ir_subgroup *subgroups;
     uint32_t subgroup_count;
@@ -229,6 +246,7 @@ ir_handler ir_pointer_handler(ir_machine *machine, ir_id id);
 ir_handler ir_memory_handler(ir_machine *machine, ir_id id);
 ir_handler ir_group_handler(ir_machine *machine, ir_id id);
 ir_handler ir_quad_handler(ir_machine *machine, ir_id id);
+ir_handler ir_lowered_io_handler(ir_machine *machine, ir_id id);
 ir_handler ir_texture_handler(ir_machine *machine, ir_id id);
 ir_handler ir_carried_handler(ir_machine *machine, ir_id id);
 ir_handler ir_extended_handler(ir_machine *machine, ir_id id);
@@ -287,12 +305,19 @@ void ir_copy_bytes(const ir_access *to, const ir_access *from, uint64_t size);
 /* Lists the scalars of an input or output variable. */
 void ir_add_ports(ir_machine *machine, ir_id variable);
 void ir_feed_inputs(ir_subgroup *s);
+uint64_t ir_input_value(const ir_subgroup *s, const ir_port *port, uint32_t lane);
 void ir_update_helper_input(ir_subgroup *s);
 /* For the invocations that returned. */
 void ir_collect_outputs(ir_subgroup *s);
 void ir_local_id(const ir_subgroup *s, uint32_t lane, uint32_t id[3]);
 /* As the shader counts rows. It may be just outside the picture. */
 void ir_pixel_of(const ir_subgroup *s, uint32_t lane, uint32_t pixel[2]);
+
+/* ---- lowered_io.c */
+
+/* One of the machine's `stored_outputs`. Gives its port, or NULL if this lane has not stored it. */
+const ir_port *ir_stored_value(const ir_machine *machine, uint32_t index, uint32_t lane, ir_scalar *value);
+void ir_forget_stored_outputs(ir_machine *machine);
 
 /* ---- quads.c and textures.c */
 

@@ -1,19 +1,6 @@
 /* Stage inputs, outputs and built-ins. Each scalar of such a variable is a port, fed before and read after a run. */
 #include "interp/machine.h"
 
-#define NOT_BUILT_IN UINT32_MAX
-
-struct ir_port {
-    uint32_t object;
-    uint64_t offset;
-    ir_shape shape;
-    uint32_t size;
-    uint32_t built_in, index; /* `index` counts the scalars of a built-in. */
-    uint32_t component;
-    bool is_flat;
-    const ir_binding *binding;
-};
-
 typedef struct port_walk {
     ir_machine *machine;
     ir_id variable;
@@ -27,7 +14,7 @@ static void read_decorations(port_walk *walk, ir_id id, uint32_t member)
     const ir_module *m = walk->machine->m;
     walk->location = ir_decoration_value(m, id, member, SpvDecorationLocation, walk->location);
     walk->component = ir_decoration_value(m, id, member, SpvDecorationComponent, 0);
-    walk->built_in = ir_decoration_value(m, id, member, SpvDecorationBuiltIn, NOT_BUILT_IN);
+    walk->built_in = ir_decoration_value(m, id, member, SpvDecorationBuiltIn, IR_NOT_BUILT_IN);
     walk->index = 0;
     walk->is_flat |= ir_find_decoration(m, id, member, SpvDecorationFlat) != IR_NONE;
     if (ir_decoration_value(m, id, member, SpvDecorationIndex, 0))
@@ -45,7 +32,7 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter has no inputs or outputs of the type of %s",
                 ir_quoted_name(machine, walk->variable, "this variable"));
     bool is_input = ir_storage(m, walk->variable) == SpvStorageClassInput;
-    bool is_built_in = walk->built_in != NOT_BUILT_IN;
+    bool is_built_in = walk->built_in != IR_NOT_BUILT_IN;
     uint32_t size = (uint32_t)ir_layout_of(machine, ir_scalar_type(m, type))->size;
     uint32_t words = size == 8 ? 2 : 1;
     uint32_t component = (is_built_in ? walk->index * words : walk->component) / words * words;
@@ -254,7 +241,7 @@ static uint64_t input_value(const ir_subgroup *s, const ir_port *port, uint32_t 
         return 0;
     case SpvBuiltInFragCoord:
     case SpvBuiltInPointCoord:
-    case NOT_BUILT_IN:
+    case IR_NOT_BUILT_IN:
         if (port->shape.kind != IR_KIND_FLOAT)
             return port->component == 3;
         if (varies && port->component < 2 && bits < 64)
@@ -263,6 +250,48 @@ static uint64_t input_value(const ir_subgroup *s, const ir_port *port, uint32_t 
     default:
         return integer_built_in(s, port, lane);
     }
+}
+
+static bool is_medium(const ir_port *port)
+{
+    return port->binding && port->binding->medium_components >> port->component & 1 && port->shape.bits <= 32;
+}
+
+static uint64_t resize(const ir_port *port, uint64_t bits, uint32_t from, uint32_t to)
+{
+    if (port->shape.kind == IR_KIND_FLOAT)
+        return ir_float_bits(ir_float_value(bits, from), to);
+    return (port->shape.traits & IR_TYPE_SIGNED ? (uint64_t)ir_sign_extend(bits, from) : bits) & ir_bit_mask(to);
+}
+
+static uint64_t port_value(const ir_subgroup *s, const ir_port *port, uint32_t lane, const fragment *at)
+{
+    if (!is_medium(port))
+        return input_value(s, port, lane, at);
+    ir_port wide = *port;
+    wide.shape.bits = 32;
+    wide.size = 4;
+    return resize(port, resize(port, input_value(s, &wide, lane, at), 32, 16), 16, port->shape.bits);
+}
+
+static fragment fragment_of(const ir_subgroup *s, uint32_t lane)
+{
+    const ir_machine *machine = s->machine;
+    fragment at = {0};
+    if (machine->model != SpvExecutionModelFragment)
+        return at;
+    ir_pixel_of(s, lane, at.pixel);
+    for (uint32_t i = 0; i < 2; i++)
+        at.place[i] = (at.pixel[i] + 0.5) / machine->picture[i];
+    if (machine->is_upside_down)
+        at.place[1] = 1 - at.place[1];
+    return at;
+}
+
+uint64_t ir_input_value(const ir_subgroup *s, const ir_port *port, uint32_t lane)
+{
+    fragment at = fragment_of(s, lane);
+    return port_value(s, port, lane, &at);
 }
 
 static ir_access open_port(ir_subgroup *s, const ir_port *port, uint32_t lane, bool writes)
@@ -282,18 +311,12 @@ void ir_feed_inputs(ir_subgroup *s)
 {
     const ir_machine *machine = s->machine;
     IR_FOR_EACH_LANE(s, lane) {
-        fragment at = {0};
-        if (machine->model == SpvExecutionModelFragment) {
-            ir_pixel_of(s, lane, at.pixel);
-            if (at.pixel[0] >= machine->picture[0] || at.pixel[1] >= machine->picture[1])
-                ir_mask_add(&s->helpers, lane);
-            for (uint32_t i = 0; i < 2; i++)
-                at.place[i] = (at.pixel[i] + 0.5) / machine->picture[i];
-            if (machine->is_upside_down)
-                at.place[1] = 1 - at.place[1];
-        }
+        fragment at = fragment_of(s, lane);
+        if (machine->model == SpvExecutionModelFragment &&
+            (at.pixel[0] >= machine->picture[0] || at.pixel[1] >= machine->picture[1]))
+            ir_mask_add(&s->helpers, lane);
         for (uint32_t i = 0; i < machine->inputs.count; i++)
-            feed(s, &machine->inputs.items[i], lane, input_value(s, &machine->inputs.items[i], lane, &at));
+            feed(s, &machine->inputs.items[i], lane, port_value(s, &machine->inputs.items[i], lane, &at));
     }
 }
 
@@ -308,6 +331,12 @@ void ir_update_helper_input(ir_subgroup *s)
 /* A pixel's one sample is the first. */
 static bool is_masked_out(ir_subgroup *s, uint32_t lane)
 {
+    for (uint32_t i = 0; i < s->machine->stored_outputs.count; i++) {
+        ir_scalar mask;
+        const ir_port *port = ir_stored_value(s->machine, i, lane, &mask);
+        if (port && port->built_in == SpvBuiltInSampleMask && port->index == 0)
+            return !mask.undefined && !(mask.bits & 1);
+    }
     for (uint32_t i = 0; i < s->machine->outputs.count; i++) {
         const ir_port *port = &s->machine->outputs.items[i];
         if (port->built_in == SpvBuiltInSampleMask && port->index == 0) {
@@ -317,6 +346,14 @@ static bool is_masked_out(ir_subgroup *s, uint32_t lane)
         }
     }
     return false;
+}
+
+static void deliver(ir_subgroup *s, const ir_port *port, uint32_t lane, uint64_t index, ir_scalar value)
+{
+    if (is_medium(port))
+        value = ir_scalar_of(resize(port, resize(port, value.bits, port->shape.bits, 16), 16, 32), value.undefined);
+    ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(s->machine, port->binding), true);
+    ir_store_scalar(&to, index * IR_LOCATION_SIZE + port->component * 4, IR_MAX(port->size, 4), value);
 }
 
 void ir_collect_outputs(ir_subgroup *s)
@@ -338,9 +375,15 @@ void ir_collect_outputs(ir_subgroup *s)
             if (!port->binding)
                 continue;
             ir_access from = open_port(s, port, lane, false);
-            ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(machine, port->binding), true);
-            ir_store_scalar(&to, index * IR_LOCATION_SIZE + port->component * 4, IR_MAX(port->size, 4),
-                            ir_load_scalar(&from, 0, port->size));
+            deliver(s, port, lane, index, ir_load_scalar(&from, 0, port->size));
+        }
+        /* After the variables, which are undefined where they only declare these. */
+        for (uint32_t i = 0; i < machine->stored_outputs.count; i++) {
+            ir_scalar value;
+            const ir_port *port = ir_stored_value(machine, i, lane, &value);
+            if (port && port->binding)
+                deliver(s, port, lane, index, value);
         }
     }
+    ir_forget_stored_outputs(machine);
 }

@@ -1,5 +1,6 @@
 /* The evaluator's front door: shapes, undefined lanes, and the operations that only move lanes. */
 #include "ir/evaluate_parts.h"
+#include "ir/io.h"
 
 #include <string.h>
 
@@ -38,7 +39,7 @@ static bool is_arithmetic(ir_op op)
     case IR_OP_IS_RESIDENT:
         return false;
     default:
-        return ir_op_infos[op].traits & IR_PURE;
+        return ir_op_infos[op].traits & IR_PURE && !ir_is_lowered_io_op(op);
     }
 }
 

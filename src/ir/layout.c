@@ -2,6 +2,7 @@
 
 #include "ir/constants.h"
 #include "ir/debug.h"
+#include "ir/io.h"
 #include "ir/notes.h"
 #include "ir/signature.h"
 
@@ -184,6 +185,8 @@ static const char *check_literals(const ir_module *m, ir_id id)
 const char *ir_check_instruction(const ir_module *m, ir_id id)
 {
     const char *problem = ir_check_signature(m, id);
+    if (!problem && ir_is_lowered_io_op(ir_op_of(m, id)))
+        return ir_check_io(m, id);
     if (!problem && ir_op_infos[ir_op_of(m, id)].signature != IR_SIGNATURE_NONE && !ir_literal_count(m, id) &&
         !ir_has_trait(m, id, IR_TERMINATOR | IR_WRITES))
         return NULL;

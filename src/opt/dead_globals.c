@@ -118,6 +118,18 @@ static void mark_roots(collector *c, const ir_pass_options *options)
             mark(c, function);
 }
 
+/* Lowered loads do not name the variables that declare them. */
+static void mark_declarations(collector *c)
+{
+    const bool *ops = c->used.ops;
+    if (!ops[IR_OP_LOAD_INPUT] && !ops[IR_OP_LOAD_VERTEX_INPUT] && !ops[IR_OP_LOAD_INTERPOLATED])
+        return;
+    IR_FOR_EACH(c->m, global, IR_GLOBALS)
+        if (ir_op_of(c->m, global) == IR_OP_VARIABLE && ir_storage(c->m, global) == SpvStorageClassInput)
+            mark(c, global);
+    mark_reachable(c);
+}
+
 static void prune_interface(collector *c, ir_id entry)
 {
     uint32_t kept = 2;
@@ -133,6 +145,7 @@ bool ir_dead_globals(ir_module *m, const ir_pass_options *options)
     c.is_live[IR_NONE] = true;
     mark_roots(&c, options);
     mark_reachable(&c);
+    mark_declarations(&c);
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         prune_interface(&c, entry);
     ir_debug_forget(m, c.is_live);

@@ -9,6 +9,30 @@ static bool item_goes_on(const ir_parser *p)
     return p->lexer.token.kind == IR_TOKEN_WORD || p->lexer.token.kind == IR_TOKEN_STRING;
 }
 
+static bool parse_io(ir_parser *p, ir_io *io)
+{
+    const struct {
+        const char *word;
+        uint32_t *value;
+    } numbers[] = {
+        {"base", &io->base}, {"location", &io->location}, {"component", &io->component}, {"slots", &io->slots}};
+    for (uint32_t i = 0; i < IR_COUNT_OF(numbers); i++) {
+        if (ir_accept(&p->lexer, numbers[i].word)) {
+            *numbers[i].value = ir_parse_word(p, IR_NO_KIND);
+            return true;
+        }
+    }
+    for (uint32_t bit = 0; bit < IR_IO_FLAG_COUNT; bit++) {
+        if (ir_accept(&p->lexer, ir_io_flag_word(bit))) {
+            io->flags |= 1U << bit;
+            if (1U << bit == IR_IO_BUILT_IN)
+                io->location = ir_parse_word(p, SpvKindBuiltIn);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Reads one attribute, unless it is a note or a location. */
 static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
 {
@@ -24,6 +48,12 @@ static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
             attributes->texture_mode |= 1U << bit;
             return true;
         }
+    }
+    if (ir_is_io_op(op))
+        return parse_io(p, &attributes->io);
+    if (ir_is_barycentric_op(op) && ir_accept(lexer, "no_perspective")) {
+        attributes->has_no_perspective = true;
+        return true;
     }
     if (op == IR_OP_FUNCTION && ir_accept(lexer, "type")) {
         attributes->type = ir_parse_type(p);
@@ -44,7 +74,7 @@ static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
 
 ir_attributes ir_parse_attributes(ir_parser *p, ir_op op)
 {
-    ir_attributes attributes = {0};
+    ir_attributes attributes = {.io.slots = 1};
     if (p->lexer.token.starts_line || !ir_accept(&p->lexer, "["))
         return attributes;
     do {

@@ -116,6 +116,12 @@ ir_recipe ir_parse_operation(ir_parser *p, ir_id type, ir_attributes *attributes
     *attributes = ir_parse_attributes(p, o.op);
     if (attributes->texture_mode)
         o.literals.items[0] = attributes->texture_mode;
+    const ir_io io = attributes->io;
+    if (ir_is_io_op(o.op))
+        ir_push_all(p->context, &o.literals, (const uint32_t[]){io.base, io.location, io.component, io.slots, io.flags},
+                    IR_IO_LITERALS);
+    if (ir_is_barycentric_op(o.op))
+        ir_push(p->context, &o.literals, attributes->has_no_perspective ? IR_NO_PERSPECTIVE : IR_PERSPECTIVE);
     ir_push_all(p->context, &o.literals, attributes->literals.items, attributes->literals.count);
     ir_check_literal_count(p, token, o.literals.count);
     ir_recipe recipe = {

@@ -6,6 +6,7 @@
 #define IR_TEXT_PARSER_H
 
 #include "base/map.h"
+#include "ir/io.h"
 #include "ir/module.h"
 #include "text/lexer.h"
 
@@ -21,6 +22,8 @@ typedef struct ir_attributes {
     IR_ARRAY(ir_token) notes; /* Where each begins. */
     uint32_t flags;
     uint32_t texture_mode;
+    ir_io io;
+    bool has_no_perspective;
     ir_words literals;
     ir_id type;
 } ir_attributes;

@@ -1,6 +1,7 @@
 /* Prints what stands in brackets: flags, spare literals, notes and the location. */
 #include "text/printer.h"
 
+#include "ir/io.h"
 #include "ir/notes.h"
 #include "text/syntax.h"
 
@@ -102,10 +103,37 @@ static void print_flags(ir_printer *p, bool *is_open, uint32_t flags)
             begin(p, is_open, ir_flag_word(bit));
 }
 
+static void print_number(ir_printer *p, bool *is_open, const char *word, uint32_t value)
+{
+    begin(p, is_open, word);
+    ir_put_format(&p->out, " %u", value);
+}
+
+static void print_io(ir_printer *p, bool *is_open, ir_io io)
+{
+    print_number(p, is_open, "base", io.base);
+    begin(p, is_open, io.flags & IR_IO_BUILT_IN ? "built_in " : "location ");
+    ir_print_word(p, io.flags & IR_IO_BUILT_IN ? SpvKindBuiltIn : IR_NO_KIND, io.location);
+    if (io.component)
+        print_number(p, is_open, "component", io.component);
+    if (io.slots != 1)
+        print_number(p, is_open, "slots", io.slots);
+    for (uint32_t bit = 1; bit < IR_IO_FLAG_COUNT; bit++)
+        if (io.flags >> bit & 1)
+            begin(p, is_open, ir_io_flag_word(bit));
+}
+
 static void print_literals(ir_printer *p, bool *is_open, ir_id id, uint32_t first)
 {
     const ir_module *m = p->m;
     ir_op op = ir_op_of(m, id);
+    if (ir_is_lowered_io_op(op)) {
+        if (ir_is_io_op(op))
+            print_io(p, is_open, ir_io_of(m, id));
+        else if (ir_literal(m, id, 0) == IR_NO_PERSPECTIVE)
+            begin(p, is_open, "no_perspective");
+        return;
+    }
     if (ir_op_infos[op].signature == IR_SIGNATURE_TEXTURE)
         for (uint32_t bit = 0; bit < IR_TEXTURE_MODE_COUNT; bit++)
             if (ir_literal(m, id, 0) >> bit & 1)

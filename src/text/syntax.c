@@ -1,5 +1,6 @@
 #include "text/syntax.h"
 
+#include "ir/io.h"
 #include "ir/signature.h"
 #include "ir/types.h"
 
@@ -54,6 +55,13 @@ const char *ir_texture_source_word(uint32_t source)
         "offset",        "const_offsets", "sample",     "min_lod",   "available_scope",
         "visible_scope", "offsets"};
     return words[source];
+}
+
+const char *ir_io_flag_word(uint32_t bit)
+{
+    static const char words[IR_IO_FLAG_COUNT][16] = {"built_in",      "patch",   "medium", "half_slot", "high",
+                                                     "second_source", "compact", "cull",   "captured"};
+    return words[bit];
 }
 
 const char *ir_environment_word(uint32_t environment)

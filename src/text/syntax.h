@@ -13,6 +13,7 @@ enum { IR_TEXT_VERSION = 1, IR_FLAG_COUNT = 30, IR_TEXTURE_MODE_COUNT = 4, IR_NO
 const char *ir_flag_word(uint32_t bit);
 const char *ir_texture_mode_word(uint32_t bit);
 const char *ir_texture_source_word(uint32_t source);
+const char *ir_io_flag_word(uint32_t bit);
 const char *ir_environment_word(uint32_t environment);
 
 /* The attribute that holds the literals which have no other place. */

@@ -4,7 +4,16 @@
 
 #include "ir/module.h"
 
-typedef enum directive_kind { RUN, CHECK, CHECK_NEXT, CHECK_NOT, EVAL, ERROR, DIRECTIVE_KIND_COUNT } directive_kind;
+typedef enum directive_kind {
+    RUN,
+    CHECK,
+    CHECK_NEXT,
+    CHECK_NOT,
+    EVAL,
+    COMPARE,
+    ERROR,
+    DIRECTIVE_KIND_COUNT
+} directive_kind;
 
 /* A line such as `; check: text`. */
 typedef struct directive {

@@ -3,9 +3,12 @@
 
 #include "api/pipeline.h"
 #include "binary/binary.h"
+#include "check/check.h"
 #include "ir/control.h"
+#include "ir/io.h"
 #include "ir/notes.h"
 #include "ir/validate.h"
+#include "lower/passes.h"
 #include "opt/specialize.h"
 #include "spirv/spirv.h"
 #include "text/text.h"
@@ -43,7 +46,7 @@ static char *copy_of(ir_context *context, const char *text, size_t length)
 static void find_directives(test *t)
 {
     static const char *const names[DIRECTIVE_KIND_COUNT] = {
-        "run:", "check:", "check-next:", "check-not:", "eval:", "error:"};
+        "run:", "check:", "check-next:", "check-not:", "eval:", "compare:", "error:"};
     uint32_t line = t->first_line;
     for (const char *at = t->text; at < t->text + t->length; line++) {
         char *text = copy_of(&t->context, at, strcspn(at, "\r\n"));
@@ -166,6 +169,21 @@ static ir_module *run_step(ir_module *m, const char *step, uint32_t *flags)
     return m;
 }
 
+/* `compare: same` runs the entry points of both on the inputs of `shale check`. */
+static void compare_with_original(test *t, const ir_module *m)
+{
+    const directive *compare = first_of(t, COMPARE);
+    if (!compare)
+        return;
+    ir_context *context = &t->context;
+    ir_module *original = ir_parse(context, t->text, t->length);
+    complete_module(t, original);
+    const ir_version versions[] = {{NULL, original}, {NULL, ir_module_clone(context, m)}};
+    const char *report = ir_check(context, versions, 2, 0, 4).report;
+    if (!begins(report, compare->text))
+        TEST_FAIL(context, "line %u: %s", compare->line, report);
+}
+
 static void check_round_trips(test *t, const ir_module *m)
 {
     ir_context *context = &t->context;
@@ -175,7 +193,12 @@ static void check_round_trips(test *t, const ir_module *m)
     const uint8_t *bytes = ir_binary_write(m, context, &size);
     if (strcmp(ir_print(ir_binary_read(context, bytes, size), context, NULL), t->output) != 0)
         TEST_FAIL(context, "the result prints differently after the binary form");
-    run_evals(through_spirv(m), &t->directives, "after writing and reading SPIR-V", false);
+    ir_module *raised = ir_module_clone(context, m);
+    if (ir_has_lowered_io(raised))
+        ir_raise_io(raised, &(ir_raise_io_arguments){0});
+    const ir_module *again = through_spirv(raised);
+    run_evals(again, &t->directives, "after writing and reading SPIR-V", false);
+    compare_with_original(t, again);
 }
 
 static void run_pipeline(test *t, const char *steps)
@@ -197,6 +220,7 @@ static void run_pipeline(test *t, const char *steps)
     t->output = ir_print(m, context, NULL);
     run_evals(m, &t->directives, "after the passes", false);
     match_checks(context, &t->directives, t->output);
+    compare_with_original(t, m);
     check_round_trips(t, m);
 }
 
@@ -215,7 +239,8 @@ static void run_test(void *argument)
     test *t = argument;
     ir_context *context = &t->context;
     find_directives(t);
-    if (!first_of(t, CHECK) && !first_of(t, CHECK_NOT) && !first_of(t, EVAL) && !first_of(t, ERROR))
+    if (!first_of(t, CHECK) && !first_of(t, CHECK_NOT) && !first_of(t, EVAL) && !first_of(t, COMPARE) &&
+        !first_of(t, ERROR))
         TEST_FAIL(context, "it has no check, eval or error line");
     const directive *error = first_of(t, ERROR);
     if (!error) {

@@ -225,6 +225,7 @@ static void every_pass_runs_alone(void **state)
         assert_true(*shale_pass_summary(index));
         shale_options *options = shale_options_create(NULL, NULL);
         assert_int_equal(shale_options_add_pass(options, shale_pass_name(index)), SHALE_OK);
+        assert_int_equal(shale_options_add_pass(options, "raise-io"), SHALE_OK);
         shale_result_free(good(shale_optimize(skin.bytes, skin.size, options)));
         shale_options_free(options);
     }

@@ -1,4 +1,5 @@
 /* Instructions other than control flow. */
+#include "ir/io.h"
 #include "spirv/flags.h"
 #include "spirv/write/writer.h"
 
@@ -320,6 +321,9 @@ void ir_spv_write_instruction(spv_writer *w, ir_id node)
     default:
         if (ir_op_infos[op].signature == IR_SIGNATURE_TEXTURE)
             write_texture(w, node);
+        else if (ir_is_lowered_io_op(op))
+            ir_fail(w->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, node),
+                    "SPIR-V has no %s: run the pass raise-io first", ir_op_name(op));
         else
             write_row(w, node);
         break;

@@ -158,3 +158,13 @@ bool ir_has_float_freedoms(ir_float_freedoms *module, const ir_module *m, ir_id 
     return width_allows(module, m, id, float_width(m, id), wanted) &&
            width_allows(module, m, id, float_width(m, ir_operand(m, id, 0)), wanted);
 }
+
+bool ir_computes_positions(const ir_module *m)
+{
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
+        uint32_t model = ir_literal(m, entry, 0);
+        if (model <= SpvExecutionModelGeometry || model == SpvExecutionModelMeshEXT || model == SpvExecutionModelMeshNV)
+            return true;
+    }
+    return false;
+}

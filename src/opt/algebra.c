@@ -173,6 +173,8 @@ static bool finish_match(rewriter *r)
         r->algebra->rule_trait = ir_is_kernel_module(r->match.m) ? IR_RULE_KERNEL : IR_RULE_SHADER;
     if (!(r->match.rule->traits & r->algebra->rule_trait))
         return false;
+    if (r->algebra->counts_uses && r->match.rule->freedoms & IR_ALLOW_INEXACT && ir_computes_positions(r->match.m))
+        return false;
     r->common_flags = UINT32_MAX;
     r->has_fast_math = false;
     for (uint32_t slot = 0; slot < r->match.slot_count; slot++)

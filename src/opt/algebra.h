@@ -26,7 +26,4 @@ static inline ir_id ir_apply_rules(ir_algebra *algebra, ir_builder *b, ir_id id)
     return group->count ? ir_try_rules(algebra, b, id, group) : id;
 }
 
-/* The pass `combine`. */
-bool ir_combine_with(ir_algebra *algebra, ir_module *m);
-
 #endif

@@ -77,6 +77,14 @@ static bool retype(ir_module *m, ir_id value, ir_id type)
     return true;
 }
 
+/* combine-vectors makes transposes after the last sweep, so these get the sweep's rules here. */
+static bool multiplies_transpose(const ir_module *m, ir_id id)
+{
+    ir_op op = ir_op_of(m, id);
+    return (op == IR_OP_MATRIX_VECTOR || op == IR_OP_VECTOR_MATRIX) &&
+           ir_op_of(m, ir_operand(m, id, op == IR_OP_VECTOR_MATRIX)) == IR_OP_TRANSPOSE;
+}
+
 static bool combine(ir_algebra *algebra, ir_module *m, ir_id id)
 {
     if (is_sign_cast(m, id)) {
@@ -90,6 +98,7 @@ static bool combine(ir_algebra *algebra, ir_module *m, ir_id id)
     ir_builder_move(&b, id);
     ir_update_operands(m, id);
     ir_id previous = ir_previous(m, id);
+    algebra->counts_uses = !multiplies_transpose(m, id);
     ir_id value = ir_apply_rules(algebra, &b, id);
     if (value == id)
         return false;
@@ -99,26 +108,21 @@ static bool combine(ir_algebra *algebra, ir_module *m, ir_id id)
     return true;
 }
 
-bool ir_combine_with(ir_algebra *algebra, ir_module *m)
+bool ir_combine(ir_module *m, const ir_pass_options *options)
 {
+    (void)options;
+    ir_algebra algebra = {0};
     ir_words candidates = {0};
-    algebra->counts_uses = true;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         IR_WALK(m, id, function) {
             ir_at(m, id)->scratch = 0;
             add_uses(m, id);
-            if (ir_rule_groups[true][ir_op_of(m, id)].count || ir_op_of(m, id) == IR_OP_BITCAST)
+            if (ir_rule_groups[true][ir_op_of(m, id)].count || is_sign_cast(m, id) || multiplies_transpose(m, id))
                 ir_push(m->context, &candidates, id);
         }
     }
     bool changed = false;
     for (uint32_t i = 0; i < candidates.count; i++)
-        changed |= combine(algebra, m, candidates.items[i]);
+        changed |= combine(&algebra, m, candidates.items[i]);
     return changed;
-}
-
-bool ir_combine(ir_module *m, const ir_pass_options *options)
-{
-    (void)options;
-    return ir_combine_with(&(ir_algebra){0}, m);
 }

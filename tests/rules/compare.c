@@ -137,7 +137,7 @@ static bool agree(uint32_t freedoms, ir_shape scalar, uint64_t expected, uint64_
     if (a == b)
         return freedoms & IR_NO_SIGNED_ZERO;
     double epsilon = scalar.bits == 16 ? 0x1p-10 : scalar.bits == 32 ? 0x1p-23 : 0x1p-52;
-    return freedoms & INEXACT && fabs(a - b) <= 32 * epsilon * scale;
+    return freedoms & IR_ALLOW_INEXACT && fabs(a - b) <= 32 * epsilon * scale;
 }
 
 static void print_sample(const table *t, uint32_t sample)

@@ -61,7 +61,7 @@ static uint64_t random_float(instance *in, uint32_t bits)
     uint64_t choice = random_below(in, 8);
     if (choice < 2)
         return ir_float_bits(specials[random_below(in, IR_COUNT_OF(specials))], bits);
-    if (choice < 6 || in->rule->freedoms & INEXACT)
+    if (choice < 6 || in->rule->freedoms & IR_ALLOW_INEXACT)
         return ir_float_bits(((double)random_below(in, 65) - 32) / 8, bits);
     return random_integer(in, bits);
 }

@@ -4,8 +4,6 @@
 
 #include "opt/algebra.h"
 
-enum { INEXACT = IR_ALLOW_RECIPROCAL | IR_ALLOW_CONTRACT | IR_ALLOW_REASSOCIATE | IR_ALLOW_TRANSFORM };
-
 typedef struct instance {
     ir_module *m;
     uint64_t random;

@@ -25,8 +25,9 @@ NAMED_VALUES = {"true": "BOOL", "false": "BOOL", "smallest": "SMALLEST", "larges
 QUERIES = ("bits", "ones", "axis")
 # Signatures that signatures.def leaves to code, as far as they say which types are equal.
 SIGNATURES = {"select": "*c==", "matrix_scale": "*=S", "splat": "*S"}
-# The bits of a rule's filter. The rest stand for opcodes.
-ANY_BIT, KNOWN_BIT, SAME_BIT, FIRST_OP_BIT = 0, 1, 2, 3
+# The bits of each half of a rule's filter, from the least telling to the most. The rest stand for opcodes.
+ANY_BIT, KNOWN_BIT, NOTABLE_BIT, ZERO_BIT, SAME_BIT, FIRST_OP_BIT = range(6)
+HALF_BITS = 32
 MAX_SLOTS = 16
 MAX_INSTRUCTIONS = 3
 FLOAT_SCALE = 16
@@ -155,6 +156,9 @@ class Rule:
     def instructions(self) -> list[Node]:
         return [node for node in self.result.walk() if node.kind == "op" and not self.is_known(node)]
 
+    def examined(self) -> set[str]:
+        return {node.operands[0].text for tree in self.conditions for node in tree.walk() if node.text == "ones"}
+
     def size(self, node: Node) -> int:
         if node.kind != "op" or self.is_known(node):
             return 1
@@ -171,6 +175,8 @@ class Rule:
         for node in self.slots:
             if node.kind == "query" or (node.label and self.slots[self.slot_of[node.label]] is not node):
                 raise RuleError(f"`{node.label or node.text}` cannot stand there in a pattern")
+        if len(self.examined()) > 1 or any(node.text == "ones" for node in self.result.walk()):
+            raise RuleError("only conditions can use `ones`, and only of one name")
         if not all(map(self.is_known, self.conditions)):
             raise RuleError("a condition may only compute with known values")
 
@@ -217,6 +223,7 @@ class Rule:
         return otherwise
 
     def pattern_steps(self) -> Iterator[str]:
+        asked = self.examined()
         for index, node in enumerate(self.slots):
             if node.kind == "op":
                 yield f"MATCH({op_name(node.text)}, {len(node.operands)}, {op_name(OPCODES[node.text].mirror or 'none')})"
@@ -225,7 +232,7 @@ class Rule:
             elif self.slot_of[node.text] != index:
                 yield f"S(SLOT, 0, {self.slot_of[node.text]})"
             else:
-                yield f"S({'KNOWN' if node.kind == 'known' else 'ANY'}, 0, 0)"
+                yield f"S({'KNOWN' if node.kind == 'known' else 'ONES' if node.text in asked else 'ANY'}, 0, 0)"
 
     def value_steps(self, node: Node, parent_type: str, in_known: bool) -> Iterator[str]:
         like = self.type_of(node, parent_type)
@@ -264,14 +271,29 @@ class Rule:
         return "IR_RULE_KERNEL" if "OPENCL" in sets else "IR_RULE_SHADER | IR_RULE_KERNEL"
 
     def filter(self, bit_of: dict[str, int]) -> int:
-        """What the root's operands must show between them for the rule to be worth trying."""
-        operands = self.slots[0].operands
-        names = [node.label or node.text for node in operands if node.label or node.kind == "name"]
-        mask = 1 << SAME_BIT if len(set(names)) < len(names) else 0
-        for node in operands:
-            if node.kind != "name":
-                mask |= 1 << (bit_of[node.text] if node.kind == "op" else KNOWN_BIT)
-        return mask or 1 << ANY_BIT
+        """What the root's operands must show between them, and above that what their operands must."""
+        near = self.slots[0].operands
+        far = [node for operand in near for node in operand.operands]
+        low = self.shown_by(near, bit_of) | bool(self.repeats(near)) << SAME_BIT
+        high = self.shown_by(far, bit_of) | (self.repeats(near + far) > self.repeats(near)) << SAME_BIT
+        return (low or 1 << ANY_BIT) | high << HALF_BITS
+
+    def repeats(self, nodes: list[Node]) -> int:
+        names = [node.label or node.text for node in nodes if node.label or node.kind == "name"]
+        return len(names) - len(set(names))
+
+    def shown_by(self, nodes: list[Node], bit_of: dict[str, int]) -> int:
+        mask = 0
+        for node in nodes:
+            if node.kind == "op":
+                mask |= 1 << bit_of[node.text]
+            elif node.text in ("0", "0.0", "false", "undef"):
+                mask |= 1 << ZERO_BIT
+            elif node.text in ("1", "-1", "smallest", "largest", "true") or "." in node.text:
+                mask |= 1 << NOTABLE_BIT
+            elif node.kind != "name":
+                mask |= 1 << KNOWN_BIT
+        return mask
 
 
 def op_name(name: str) -> str:
@@ -284,7 +306,7 @@ def literal_step(text: str, like: str) -> str:
     if text == "-0.0":
         return f"S(MINUS_ZERO, {like}, 0)"
     value = float(text) * (FLOAT_SCALE if "." in text else 1)
-    if value != int(value) or abs(value) >= 1 << 15:
+    if value != int(value) or abs(value) >= 1 << 13:
         raise RuleError(f"`{text}` does not fit a step")
     return f"S({'FLOAT' if '.' in text else 'INT'}, {like}, {int(value)})"
 
@@ -340,14 +362,23 @@ def with_mirror(name: str) -> list[str]:
 
 def filter_bits(rules: list[Rule]) -> dict[str, int]:
     """Opcodes that must share a bit are mostly of different types, and so seldom operands of the same root."""
-    used = {node.text for rule in rules for node in rule.slots[0].operands if node.kind == "op"}
+    used = {node.text for rule in rules for node in rule.slots[1:] if node.kind == "op"}
     bit_of: dict[str, int] = {}
     count = 0
     for name in OPCODES:
         if name in used and name not in bit_of:
-            bit_of.update(dict.fromkeys(with_mirror(name), FIRST_OP_BIT + count % (64 - FIRST_OP_BIT)))
+            bit_of.update(dict.fromkeys(with_mirror(name), FIRST_OP_BIT + count % (HALF_BITS - FIRST_OP_BIT)))
             count += 1
     return bit_of
+
+
+def split_into_runs(group: list[Rule], bit_of: dict[str, int]) -> dict[int, list[Rule]]:
+    """By the most telling bit that they need of the root's operands, so that the matcher can skip a run at once."""
+    runs: dict[int, list[Rule]] = {}
+    for rule in sorted(group, key=Rule.priority):
+        runs.setdefault((rule.filter(bit_of) % (1 << HALF_BITS)).bit_length() - 1, []).append(rule)
+    # Runs that need no opcode hold the plain identities.
+    return dict(sorted(runs.items(), key=lambda run: run[0] >= FIRST_OP_BIT))
 
 
 def generate(rules: list[Rule]) -> str:
@@ -357,23 +388,21 @@ def generate(rules: list[Rule]) -> str:
     groups: dict[tuple[bool, str], list[Rule]] = {}
     for rule in rules:
         groups.setdefault((rule.is_late, with_mirror(rule.root)[0]), []).append(rule)
-    rule_count = step_count = 0
+    run_count = rule_count = step_count = 0
     for (is_late, root), group in sorted(groups.items()):
-        group.sort(key=Rule.priority)
-        wanted = 0
-        for rule in group:
-            wanted |= rule.filter(bit_of)
-        lines += [
-            f"ROOT({int(is_late)}, {op_name(name)}, {rule_count}, {len(group)}, {wanted:#x})"
-            for name in with_mirror(root)
-        ]
-        for rule in group:
-            freedoms = " | ".join(flag for word, flag in FREEDOMS.items() if word in rule.needs) or "0"
-            steps = rule.steps()
-            head = f"{rule.name}, {rule.filter(bit_of):#x}, {freedoms}, {rule.traits()}, {step_count}"
-            lines.append(f"RULE({head}, {', '.join(steps)})")
-            step_count += len(steps)
-        rule_count += len(group)
+        runs = split_into_runs(group, bit_of)
+        wanted = sum(1 << bit for bit in runs)
+        lines += [f"ROOT({int(is_late)}, {op_name(name)}, {wanted:#x}, {run_count})" for name in with_mirror(root)]
+        for bit, run in runs.items():
+            lines.append(f"RUN({1 << bit:#x}, {rule_count}, {len(run)})")
+            for rule in run:
+                freedoms = " | ".join(flag for word, flag in FREEDOMS.items() if word in rule.needs) or "0"
+                steps = rule.steps()
+                head = f"{rule.name}, {rule.filter(bit_of):#x}, {freedoms}, {rule.traits()}, {step_count}"
+                lines.append(f"RULE({head}, {', '.join(steps)})")
+                step_count += len(steps)
+            rule_count += len(run)
+        run_count += len(runs)
     return "\n".join(lines) + "\n"
 
 

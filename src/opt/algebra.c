@@ -4,6 +4,7 @@
  */
 #include "opt/algebra.h"
 
+#include "analysis/known_bits.h"
 #include "ir/notes.h"
 #include "ir/signature.h"
 
@@ -162,6 +163,15 @@ static bool may_rewrite(rewriter *r, uint32_t slot)
     return ir_has_float_freedoms(&r->algebra->freedoms, m, id, r->match.rule->freedoms | IR_ALLOW_EXACT);
 }
 
+/* Constant folding has its reasons for what it leaves, such as 0.0 / 0.0. */
+static bool has_known_operands(const ir_module *m, ir_id id)
+{
+    for (uint32_t i = ir_operand_count(m, id); i--;)
+        if (!ir_is_known(m, ir_operand(m, id, i)))
+            return false;
+    return true;
+}
+
 /* The pattern has matched. */
 static bool finish_match(rewriter *r)
 {
@@ -171,7 +181,7 @@ static bool finish_match(rewriter *r)
             return false;
     if (!r->algebra->rule_trait)
         r->algebra->rule_trait = ir_is_kernel_module(r->match.m) ? IR_RULE_KERNEL : IR_RULE_SHADER;
-    if (!(r->match.rule->traits & r->algebra->rule_trait))
+    if (!(r->match.rule->traits & r->algebra->rule_trait) || has_known_operands(r->match.m, r->match.slots[0]))
         return false;
     if (r->algebra->counts_uses && r->match.rule->freedoms & IR_ALLOW_INEXACT && ir_computes_positions(r->match.m))
         return false;
@@ -198,7 +208,7 @@ static bool is_literal(const ir_module *m, ir_id value, ir_step step)
 {
     uint64_t bits = 0;
     ir_op op = ir_op_of(m, value);
-    if (ir_filter_bits[op] != IR_FILTER_KNOWN_BIT || !ir_literal_step_bits(step, ir_shape_of(m, value), &bits))
+    if (ir_filter_bits[op] != IR_KNOWN_FILTER_BIT || !ir_literal_step_bits(step, ir_shape_of(m, value), &bits))
         return false;
     if (op != IR_OP_COMPOSITE)
         return bits == (op == IR_OP_CONSTANT ? ir_constant_bits(m, value) : 0);
@@ -210,23 +220,32 @@ static bool is_literal(const ir_module *m, ir_id value, ir_step step)
     return true;
 }
 
-static bool are_same(const ir_module *m, ir_id a, ir_id b)
+/* Constants may differ in signedness. */
+static bool are_equal_constants(const ir_module *m, ir_id a, ir_id b)
 {
-    if (a == b)
-        return true;
     uint64_t first = 0;
     uint64_t second = 0;
-    return ir_is_known(m, a) && ir_same_shape(ir_shape_of(m, a), ir_shape_of(m, b)) && ir_known_splat(m, a, &first) &&
+    return ir_same_shape(ir_shape_of(m, a), ir_shape_of(m, b)) && ir_known_splat(m, a, &first) &&
            ir_known_splat(m, b, &second) && first == second;
 }
 
-static bool matches_leaf(const ir_match *match, ir_step step, ir_id value)
+static bool has_clear_bit(ir_match *match, ir_id value)
+{
+    if (match->examined != value) {
+        match->examined = value;
+        match->ones = ir_possible_ones(match->m, value);
+    }
+    return match->ones != ir_bit_mask(ir_shape_of(match->m, value).bits);
+}
+
+static bool matches_leaf(ir_match *match, ir_step step, ir_id value)
 {
     switch (step.kind) {
-    case IR_STEP_ANY:
-        return true;
     case IR_STEP_SLOT:
-        return are_same(match->m, value, match->slots[step.value]);
+        return value == match->slots[step.value] || (match->pattern[step.value].kind == IR_STEP_KNOWN &&
+                                                     are_equal_constants(match->m, value, match->slots[step.value]));
+    case IR_STEP_ONES:
+        return has_clear_bit(match, value);
     case IR_STEP_KNOWN:
         return is_wholly_known(match->m, value);
     case IR_STEP_UNDEF:
@@ -260,7 +279,7 @@ static bool match_from(rewriter *r, uint32_t slot, uint32_t end)
         ir_step step = r->match.pattern[slot];
         ir_id id = slots[slot];
         if (step.kind >= IR_OP_COUNT) {
-            if (!matches_leaf(&r->match, step, id))
+            if (step.kind != IR_STEP_ANY && !matches_leaf(&r->match, step, id))
                 return false;
             continue;
         }
@@ -281,40 +300,73 @@ static bool match_from(rewriter *r, uint32_t slot, uint32_t end)
     return finish_match(r);
 }
 
-/* Gives 0 if all operands are known: constant folding has its reasons for what it leaves, such as 0.0 / 0.0. */
-static uint64_t describe_operands(const ir_module *m, ir_id id)
+/* ---- Filtering. Most instructions get no further. */
+
+static inline uint32_t shown_by(const ir_module *m, ir_id value)
 {
-    const ir_id *operands = ir_raw_operands(m, id);
-    uint64_t seen = 0;
-    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
-        seen |= (uint64_t)1 << ir_filter_bits[ir_op_of(m, operands[i])];
-        for (uint32_t j = 0; j < i; j++)
-            seen |= (uint64_t)(operands[i] == operands[j]) << IR_FILTER_SAME_BIT;
+    uint32_t bit = ir_filter_bits[ir_op_of(m, value)];
+    if (bit != IR_KNOWN_FILTER_BIT)
+        return 1U << bit;
+    if (ir_op_of(m, value) != IR_OP_CONSTANT)
+        return IR_SHOWS_KNOWN | IR_SHOWS_NOTABLE | IR_SHOWS_ZERO;
+    uint64_t bits = ir_constant_bits(m, value);
+    ir_shape shape = ir_shape_of(m, value);
+    if (bits <= 1)
+        return IR_SHOWS_KNOWN | (bits ? IR_SHOWS_NOTABLE : IR_SHOWS_ZERO);
+    bool is_ordinary = shape.kind == IR_KIND_INT && bits < ir_bit_mask(shape.bits) >> 1;
+    return IR_SHOWS_KNOWN | (is_ordinary ? 0 : IR_SHOWS_NOTABLE);
+}
+
+/* Ids that agree in their low bits pass for a repeat, which costs only time. */
+static inline uint32_t shown_by_operands(const ir_module *m, ir_id id, uint64_t *ids)
+{
+    uint32_t shown = 0;
+    for (uint32_t i = ir_operand_count(m, id); i--;) {
+        ir_id operand = ir_operand(m, id, i);
+        uint64_t bit = (uint64_t)1 << operand % 64;
+        shown |= shown_by(m, operand) | (*ids & bit ? IR_SHOWS_REPEAT : 0);
+        *ids |= bit;
     }
-    bool is_constant = (seen & ~(uint64_t)(1 << IR_FILTER_SAME_BIT)) == 1 << IR_FILTER_KNOWN_BIT;
-    for (uint32_t i = 0; is_constant && i < ir_operand_count(m, id); i++)
-        is_constant = ir_op_of(m, operands[i]) != IR_OP_UNDEF;
-    return is_constant ? 0 : seen | 1 << IR_FILTER_ANY_BIT;
+    return shown;
+}
+
+static uint32_t shown_further_down(const ir_module *m, ir_id id, uint64_t ids)
+{
+    uint32_t shown = 0;
+    for (uint32_t i = ir_operand_count(m, id); i--;) {
+        ir_id operand = ir_operand(m, id, i);
+        if (ir_filter_bits[ir_op_of(m, operand)] > IR_KNOWN_FILTER_BIT && ir_operand_count(m, operand) <= IR_MAX_LANES)
+            shown |= shown_by_operands(m, operand, &ids);
+    }
+    return shown;
 }
 
 ir_id ir_try_rules(ir_algebra *algebra, ir_builder *b, ir_id id, const ir_rule_group *group)
 {
-    uint64_t seen = describe_operands(b->m, id);
-    if (!(seen & group->filters))
+    uint64_t ids = 0;
+    uint64_t shown = shown_by_operands(b->m, id, &ids) | IR_SHOWS_ANYTHING;
+    uint32_t runs_left = (uint32_t)shown & group->needs;
+    if (!runs_left)
         return id;
+    shown |= (uint64_t)shown_further_down(b->m, id, ids) << 32;
     rewriter r;
     r.algebra = algebra;
     r.match.m = b->m;
     r.match.slots[0] = id;
-    for (const ir_rule *rule = ir_rules + group->first, *end = rule + group->count; rule < end; rule++) {
-        if (rule->filter & ~seen)
+    r.match.examined = IR_NONE;
+    for (const ir_rule_run *run = ir_rule_runs + group->first_run; runs_left; run++) {
+        if (!(runs_left & run->needs))
             continue;
-        r.match.rule = rule;
-        r.match.pattern = ir_rule_steps + rule->first_step;
-        if (match_from(&r, 0, 1)) {
-            ir_id value = build_result(&r, b);
-            algebra->last_applied = rule;
-            return value;
+        runs_left ^= run->needs;
+        for (const ir_rule *rule = ir_rules + run->first, *end = rule + run->count; rule < end; rule++) {
+            if (rule->filter & ~shown)
+                continue;
+            r.match.rule = rule;
+            r.match.pattern = ir_rule_steps + rule->first_step;
+            if (match_from(&r, 0, 1)) {
+                algebra->last_applied = rule;
+                return build_result(&r, b);
+            }
         }
     }
     return id;

@@ -19,11 +19,11 @@ typedef struct ir_algebra {
 
 ir_id ir_try_rules(ir_algebra *algebra, ir_builder *b, ir_id id, const ir_rule_group *group);
 
-/* Refines an instruction whose stored operands are up to date. */
+/* A refiner: see builder.h. */
 static inline ir_id ir_apply_rules(ir_algebra *algebra, ir_builder *b, ir_id id)
 {
     const ir_rule_group *group = &ir_rule_groups[algebra->counts_uses][ir_op_of(b->m, id)];
-    return group->count ? ir_try_rules(algebra, b, id, group) : id;
+    return group->needs ? ir_try_rules(algebra, b, id, group) : id;
 }
 
 #endif

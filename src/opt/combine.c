@@ -96,7 +96,6 @@ static bool combine(ir_algebra *algebra, ir_module *m, ir_id id)
     }
     ir_builder b = {.m = m};
     ir_builder_move(&b, id);
-    ir_update_operands(m, id);
     ir_id previous = ir_previous(m, id);
     algebra->counts_uses = !multiplies_transpose(m, id);
     ir_id value = ir_apply_rules(algebra, &b, id);
@@ -117,7 +116,7 @@ bool ir_combine(ir_module *m, const ir_pass_options *options)
         IR_WALK(m, id, function) {
             ir_at(m, id)->scratch = 0;
             add_uses(m, id);
-            if (ir_rule_groups[true][ir_op_of(m, id)].count || is_sign_cast(m, id) || multiplies_transpose(m, id))
+            if (ir_rule_groups[true][ir_op_of(m, id)].needs || is_sign_cast(m, id) || multiplies_transpose(m, id))
                 ir_push(m->context, &candidates, id);
         }
     }

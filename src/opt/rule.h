@@ -14,7 +14,7 @@ enum ir_step_kind {
     IR_STEP_KNOWN, /* In a pattern, any known value. In a result, the expression that follows, as a constant. */
     IR_STEP_UNDEF,
     IR_STEP_BITS, /* These three ask about slot `value`. */
-    IR_STEP_ONES,
+    IR_STEP_ONES, /* In a pattern, any integer with a bit that cannot be set. */
     IR_STEP_AXIS,
     IR_STEP_BOOL, /* The rest are literals. */
     IR_STEP_INT,
@@ -24,6 +24,8 @@ enum ir_step_kind {
     IR_STEP_MINUS_ZERO
 };
 
+_Static_assert(IR_STEP_MINUS_ZERO < 1 << 10, "a step's kind must fit its field");
+
 /* Types that no slot has. A wide integer has 64 bits while it is computed, and 32 as a constant. */
 enum { IR_LIKE_BOOL = IR_RULE_MAX_SLOTS, IR_LIKE_WIDE };
 
@@ -32,17 +34,27 @@ enum { IR_LIKE_BOOL = IR_RULE_MAX_SLOTS, IR_LIKE_WIDE };
  * IR_STEP_END; and its result, depth first.
  */
 typedef struct ir_step {
-    uint16_t kind;
-    uint8_t like; /* Outside the pattern: the slot whose type it has. */
-    uint8_t operand_count;
+    unsigned kind : 10;
+    unsigned like : 5; /* Outside the pattern: the slot whose type it has. */
+    unsigned operand_count : 3;
     /* Of an opcode in a pattern, the one that matches with swapped operands; in a result, whether it is extended. */
-    int16_t value;
+    signed value : 14;
 } ir_step;
 
 enum ir_rule_trait { IR_RULE_SHADER = 1, IR_RULE_KERNEL = 2 };
 
-/* A filter has a bit for each thing that the root's operands must show between them. */
-enum { IR_FILTER_ANY_BIT, IR_FILTER_KNOWN_BIT, IR_FILTER_SAME_BIT };
+/*
+ * A filter's low half has a bit for each thing that the root's operands must show between them, and its high half the
+ * same for their operands. The bits that are not named here stand for opcodes: see ir_filter_bits.
+ */
+enum {
+    IR_SHOWS_ANYTHING = 1 << 0,
+    IR_SHOWS_KNOWN = 1 << 1,
+    IR_SHOWS_NOTABLE = 1 << 2, /* A value that a literal other than zero might match. */
+    IR_SHOWS_ZERO = 1 << 3,
+    IR_SHOWS_REPEAT = 1 << 4,
+    IR_KNOWN_FILTER_BIT = 1
+};
 
 typedef struct ir_rule {
     uint64_t filter;
@@ -51,13 +63,21 @@ typedef struct ir_rule {
     uint16_t first_step;
 } ir_rule;
 
-typedef struct ir_rule_group {
-    uint64_t filters; /* Those of all its rules. */
+/* The rules of one root whose filters share a bit. */
+typedef struct ir_rule_run {
+    uint32_t needs;
     uint16_t first, count;
+} ir_rule_run;
+
+/* The runs of one root. Each needs a different bit. */
+typedef struct ir_rule_group {
+    uint32_t needs;
+    uint32_t first_run;
 } ir_rule_group;
 
 /* By whether they need use counts, and by the opcode of their root. */
 extern const ir_rule_group ir_rule_groups[2][IR_OP_COUNT];
+extern const ir_rule_run ir_rule_runs[];
 extern const ir_rule ir_rules[];
 extern const ir_step ir_rule_steps[];
 extern const uint8_t ir_filter_bits[IR_OP_COUNT];
@@ -69,6 +89,8 @@ typedef struct ir_match {
     const ir_step *pattern;
     uint32_t slot_count;
     ir_id slots[IR_RULE_MAX_SLOTS];
+    ir_id examined; /* The last value that matched IR_STEP_ONES or failed to, and the bits that it can have set. */
+    uint64_t ones;
 } ir_match;
 
 /* A literal's bits in a lane of this shape. Gives false if it is of another kind. */

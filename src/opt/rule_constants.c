@@ -1,5 +1,4 @@
 /* The parts of a rule that are computed while it is applied: conditions, and the constants in its result. */
-#include "analysis/known_bits.h"
 #include "ir/operation.h"
 #include "opt/rule.h"
 
@@ -122,7 +121,7 @@ static bool evaluate(const ir_match *match, const ir_step **at, known *result)
         result->lanes[0] = ir_shape_of(match->m, match->slots[step.value]).bits;
         return true;
     case IR_STEP_ONES:
-        result->lanes[0] = ir_possible_ones(match->m, match->slots[step.value]);
+        result->lanes[0] = match->ones;
         return ir_shape_of(match->m, match->slots[step.value]).bits == result->shape.bits;
     case IR_STEP_AXIS:
         return find_axis(match->m, match->slots[step.value], result->lanes);

@@ -9,7 +9,8 @@
 #define END S(END, 0, 0)
 
 #define FILTER_BIT(op, bit)
-#define ROOT(is_late, op, first, count, filters)
+#define ROOT(is_late, op, needs, first_run)
+#define RUN(needs, first, count)
 
 const ir_step ir_rule_steps[] = {
 #define RULE(name, filter, freedoms, traits, first_step, ...) __VA_ARGS__,
@@ -25,18 +26,26 @@ const ir_rule ir_rules[] = {
 
 #define RULE(...)
 
+const ir_rule_run ir_rule_runs[] = {
+#undef RUN
+#define RUN(needs, first, count) {needs, first, count},
+#include "opt/rules_generated.inc"
+#undef RUN
+#define RUN(...)
+};
+
 const ir_rule_group ir_rule_groups[2][IR_OP_COUNT] = {
 #undef ROOT
-#define ROOT(is_late, op, first, count, filters) [is_late][IR_OP_##op] = {filters, first, count},
+#define ROOT(is_late, op, needs, first_run) [is_late][IR_OP_##op] = {needs, first_run},
 #include "opt/rules_generated.inc"
 #undef ROOT
 #define ROOT(...)
 };
 
 const uint8_t ir_filter_bits[IR_OP_COUNT] = {
-    [IR_OP_CONSTANT] = IR_FILTER_KNOWN_BIT,
-    [IR_OP_COMPOSITE] = IR_FILTER_KNOWN_BIT,
-    [IR_OP_UNDEF] = IR_FILTER_KNOWN_BIT,
+    [IR_OP_CONSTANT] = IR_KNOWN_FILTER_BIT,
+    [IR_OP_COMPOSITE] = IR_KNOWN_FILTER_BIT,
+    [IR_OP_UNDEF] = IR_KNOWN_FILTER_BIT,
 #undef FILTER_BIT
 #define FILTER_BIT(op, bit) [IR_OP_##op] = (bit),
 #include "opt/rules_generated.inc"

@@ -242,14 +242,6 @@ static ir_id random_constant(instance *in, ir_id type)
     return ir_constant_from_lanes(in->m, type, lanes);
 }
 
-static bool conditions_ask_for_ones(const instance *in, uint32_t slot)
-{
-    for (const ir_step *at = in->pattern + in->slot_count + 1; at->kind != IR_STEP_END; at++)
-        if (at->kind == IR_STEP_ONES && at->value == (int)slot)
-            return true;
-    return false;
-}
-
 static ir_id make_leaf(instance *in, uint32_t slot, const uint64_t **first_constant)
 {
     ir_id type = in->types[slot];
@@ -263,10 +255,10 @@ static ir_id make_leaf(instance *in, uint32_t slot, const uint64_t **first_const
         bits = **first_constant;
         *first_constant = NULL;
         return ir_constant(in->m, type, bits);
-    case IR_STEP_ANY: {
+    case IR_STEP_ANY:
+        return add_parameter(in, type);
+    case IR_STEP_ONES: {
         ir_id value = add_parameter(in, type);
-        if (!conditions_ask_for_ones(in, slot))
-            return value;
         ir_id mask = random_constant(in, type);
         return add_instruction(in, IR_RECIPE(.op = IR_OP_IAND, .type = type, IR_OPERANDS(value, mask)));
     }

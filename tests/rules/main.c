@@ -18,6 +18,7 @@ enum {
 static const char *const names[] = {
 #define FILTER_BIT(...)
 #define ROOT(...)
+#define RUN(...)
 #define RULE(name, ...) #name,
 #include "opt/rules_generated.inc"
 };
@@ -143,7 +144,8 @@ static void try_typings(void *argument)
 static bool is_late(uint32_t index)
 {
     const ir_rule_group *group = &ir_rule_groups[true][ir_rule_steps[ir_rules[index].first_step].kind];
-    return index >= group->first && index < (uint32_t)group->first + group->count;
+    /* All the rules that need use counts come after the others. */
+    return group->needs && index >= ir_rule_runs[group->first_run].first;
 }
 
 static bool check_rule(uint32_t index, uint64_t seed)

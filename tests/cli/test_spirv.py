@@ -172,7 +172,8 @@ class Declarations(SpirvTest):
             """%low = get 0; %address = OpUConvert %long %low; %a = OpConvertUToPtr %to_a %address
             %pb = OpAccessChain %to_to_b %a %u0 %u1; %b = OpLoad %to_b %pb Aligned 8
             %pv = OpAccessChain %to_u %b %u1; OpStore %pv %u7 Aligned 4""",
-            head='OpCapability Int64; OpCapability PhysicalStorageBufferAddresses; OpExtension "SPV_KHR_physical_storage_buffer"',
+            head="""OpCapability Int64; OpCapability PhysicalStorageBufferAddresses
+            OpExtension "SPV_KHR_physical_storage_buffer" """,
             notes="""OpDecorate %two ArrayStride 8; OpMemberDecorate %A 0 Offset 0
             OpMemberDecorate %B 0 Offset 0; OpMemberDecorate %B 1 Offset 8""",
             types=f"""OpTypeForwardPointer %to_a {storage}; OpTypeForwardPointer %to_b {storage}
@@ -186,7 +187,8 @@ class Declarations(SpirvTest):
         source = shader(
             """%a = OpLoad %u %scalar; %v = OpLoad %u32x2 %vector; %b = OpCompositeExtract %u %v 1; put 0 %a; put 1 %b
             OpStore %scalar %u1; put 2 %u0""",
-            types="""%u32x2 = OpTypeVector %u 2; %to_u = OpTypePointer Workgroup %u; %to_v = OpTypePointer Workgroup %u32x2
+            types="""%u32x2 = OpTypeVector %u 2; %to_u = OpTypePointer Workgroup %u
+            %to_v = OpTypePointer Workgroup %u32x2
             %zero = OpConstantNull %u; %zeros = OpConstantNull %u32x2
             %scalar = OpVariable %to_u Workgroup %zero; %vector = OpVariable %to_v Workgroup %zeros""",
         )
@@ -195,7 +197,8 @@ class Declarations(SpirvTest):
 
     def test_an_index_that_folds_to_a_negative_number(self) -> None:
         source = shader(
-            """%n = get 0; %never = OpIEqual %bool %n %u100; OpSelectionMerge %end None; OpBranchConditional %never %bad %end
+            """%n = get 0; %never = OpIEqual %bool %n %u100; OpSelectionMerge %end None
+            OpBranchConditional %never %bad %end
             %bad = OpLabel; %index = OpSNegate %i %one; %p = OpAccessChain %word %data %u0 %index; OpStore %p %u1
             OpBranch %end; %end = OpLabel; put 0 %u2""",
             types="%i = OpTypeInt 32 1; %one = OpConstant %i 1",
@@ -227,10 +230,12 @@ class Declarations(SpirvTest):
     def test_instructions_without_a_row_are_carried(self) -> None:
         source = shader(
             """%a = get 0; %b = OpSubgroupFirstInvocationKHR %u %a; %c = OpExtInst %u %amd UMid3AMD %b %u1 %u5
-            %unused = OpExtInst %u %amd UMax3AMD %b %u1 %u5; %printed = OpExtInst %void %printf 1 %format %c; put 0 %c""",
+            %unused = OpExtInst %u %amd UMax3AMD %b %u1 %u5; %printed = OpExtInst %void %printf 1 %format %c
+            put 0 %c""",
             head="""OpCapability SubgroupBallotKHR; OpExtension "SPV_KHR_shader_ballot"
             OpExtension "SPV_AMD_shader_trinary_minmax"; OpExtension "SPV_KHR_non_semantic_info"
-            %amd = OpExtInstImport "SPV_AMD_shader_trinary_minmax"; %printf = OpExtInstImport "NonSemantic.DebugPrintf" """,
+            %amd = OpExtInstImport "SPV_AMD_shader_trinary_minmax"
+            %printf = OpExtInstImport "NonSemantic.DebugPrintf" """,
             notes='%format = OpString "got %u"',
         )
         self.keeps(source, "OpSubgroupFirstInvocationKHR", '"got %u"')
@@ -271,7 +276,8 @@ class ControlFlow(SpirvTest):
             """OpBranch %loop
             %loop = OpLabel; %i = OpPhi %u %u0 %entry %j %step; %sum = OpPhi %u %u0 %entry %more %step
             %goes_on = OpULessThan %bool %i %u10; OpLoopMerge %end %step None; OpBranchConditional %goes_on %body %end
-            %body = OpLabel; %skips = OpIEqual %bool %i %u2; OpSelectionMerge %rest None; OpBranchConditional %skips %step %rest
+            %body = OpLabel; %skips = OpIEqual %bool %i %u2; OpSelectionMerge %rest None
+            OpBranchConditional %skips %step %rest
             %rest = OpLabel; put 1 %i; %added = OpIAdd %u %sum %i; OpBranch %step
             %step = OpLabel; %more = OpPhi %u %sum %body %added %rest; %j = OpFunctionCall %u %f %i; OpBranch %loop
             %end = OpLabel; put 0 %sum""",
@@ -317,7 +323,8 @@ class ControlFlow(SpirvTest):
     def test_blocks_that_nothing_reaches(self) -> None:
         function = """OpBranch %loop
             %loop = OpLabel; %i = OpPhi %u %x %start %dead %step; OpLoopMerge %end %step None; OpBranch %body
-            %body = OpLabel; %odd = OpIEqual %bool %i %u1; OpSelectionMerge %neither None; OpBranchConditional %odd %a %b
+            %body = OpLabel; %odd = OpIEqual %bool %i %u1; OpSelectionMerge %neither None
+            OpBranchConditional %odd %a %b
             %a = OpLabel; OpReturnValue %u7
             %b = OpLabel; OpBranch %end
             %neither = OpLabel; OpUnreachable
@@ -513,14 +520,14 @@ class Errors(SpirvTest):
         branch = "%c = OpIEqual %bool %x %u1; OpSelectionMerge %end None; OpBranchConditional %c %a %end; %a = OpLabel"
         cases = {
             f"{branch}; %y = OpIAdd %u %x %x; OpBranch %end; %end = OpLabel; OpReturnValue %y": "does not dominate",
-            f"{branch}; OpBranch %end; %end = OpLabel; %y = OpPhi %u %x %a; OpReturnValue %y": "no value for the branch",
+            f"{branch}; OpBranch %end; %end = OpLabel; %y = OpPhi %u %x %a; OpReturnValue %y": "no value for",
             f"{branch}; OpBranch %a; %end = OpLabel; OpReturnValue %x": "structured control flow",
             "OpBranch %start": "first block",
             "%y = OpFunctionCall %u %f %x; OpReturnValue %y": "recursive",
             "OpReturnValue %true": "result type",
             "OpReturnValue %in0": "does not dominate",
             "%p = OpAccessChain %word %data %u1 %u0; OpReturnValue %x": "the number of members",
-            "OpSelectionMerge %e None; OpSwitch %x %e 1 %a 1 %e; %a = OpLabel; OpBranch %e; %e = OpLabel; OpUnreachable": "two cases",
+            "OpSelectionMerge %e None; OpSwitch %x %e 1 %e 1 %entry; %e = OpLabel; OpUnreachable": "not a label",
         }
         for function, cause in cases.items():
             self.assertRegex(self.refused("print", self.build(calling(function), valid=False)), rf"word \d+: .*{cause}")

@@ -11,7 +11,7 @@ const char cli_settings_help[] =
     "  --passes LIST              run these passes instead, in order: NAME or NAME(A=1,B); see `shale passes`\n"
     "  --spec ID|NAME=VALUE       fix a specialization constant: true, false, -3, 0.5, or bits as 0x3f00\n"
     "  --freeze-spec              fix the other specialization constants at their defaults\n"
-    "  --strip-debug              remove names, source text and line information\n"
+    "  --strip-debug              remove names, source text and all debug information\n"
     "  --preserve-bindings        keep unused resources\n"
     "  --preserve-interface       keep unused inputs and outputs\n"
     "  --preserve-spec-constants  keep unused specialization constants\n"

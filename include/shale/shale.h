@@ -54,7 +54,7 @@ typedef enum shale_format {
 } shale_format;
 
 enum shale_flag {
-    SHALE_STRIP_DEBUG = 1 << 0,             /* Remove names, source text and line information. */
+    SHALE_STRIP_DEBUG = 1 << 0,             /* Remove names, source text and all debug information. */
     SHALE_PRESERVE_BINDINGS = 1 << 1,       /* Keep unused resources. */
     SHALE_PRESERVE_INTERFACE = 1 << 2,      /* Keep unused inputs and outputs. */
     SHALE_PRESERVE_SPEC_CONSTANTS = 1 << 3, /* Keep unused specialization constants. */

@@ -340,6 +340,12 @@ class DebugInfo(CommandTest):
         self.assertEqual(module.told(VALUE, "square"), [(module.results(OP_IMUL)[0],)])
         self.assertEqual([module.numbers[length] for _, length in module.all(ARRAY)], [3])
 
+    def test_a_set_that_is_not_kept_is_dropped_with_a_warning(self) -> None:
+        path = self.assemble(
+            "a.spv", KERNEL.replace("OpMemoryModel", '%old = OpExtInstImport "DebugInfo"\nOpMemoryModel')
+        )
+        self.assertRegex(self.shale("print", path).stderr.decode(), 'warning: .*"DebugInfo" are dropped')
+
     def test_a_fault_in_the_interpreter_has_its_line(self) -> None:
         message = self.refused("run", self.compile(NESTED_CALLS), "-O", "--bind", "0:0=i32:1")
         self.assertIn("a.comp:3", message)

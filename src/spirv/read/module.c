@@ -134,11 +134,13 @@ static void read_import(spv_reader *r)
     spv_id_kind kind = kind_of_set(r->m, name);
     if (kind == SPV_ID_UNDEFINED)
         ir_spv_fail(r, SHALE_ERROR_UNSUPPORTED, "unknown instruction set \"%.80s\"", ir_text(r->m, r->context, name));
+    bool is_debug_info =
+        kind == SPV_ID_DEBUG_SET || (kind == SPV_ID_DROPPED_SET && ir_text_is(r->m, name, "DebugInfo"));
     if (kind == SPV_ID_DEBUG_SET)
         kind = ir_spv_import_debug_set(r, name);
     if (kind == SPV_ID_DROPPED_SET)
-        ir_log(r->context, SHALE_LOG_INFO, 4 * (size_t)r->at, "the instructions of \"%.80s\" are dropped",
-               ir_text(r->m, r->context, name));
+        ir_log(r->context, is_debug_info ? SHALE_LOG_WARNING : SHALE_LOG_INFO, 4 * (size_t)r->at,
+               "the instructions of \"%.80s\" are dropped", ir_text(r->m, r->context, name));
     ir_spv_claim(r, spv_word(r, 1), kind)->node = name;
 }
 

@@ -12,12 +12,6 @@
 
 #include <string.h>
 
-#if defined(__GNUC__)
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#else
-#define ALWAYS_INLINE inline
-#endif
-
 enum { USUAL_VALUE_COUNT = 256 };
 
 typedef struct open_construct {
@@ -75,7 +69,7 @@ static uint32_t take_long(reader *r)
 }
 
 /* `cursor` stands in for `r->at`, so that it can stay in a register. */
-static ALWAYS_INLINE uint32_t take_at(reader *r, const uint8_t **cursor)
+IR_HOT_INLINE uint32_t take_at(reader *r, const uint8_t **cursor)
 {
     const uint8_t *at = *cursor;
     if (IR_UNLIKELY(r->end - at < 2 || (at[0] & at[1] & 0x80))) {
@@ -91,7 +85,7 @@ static ALWAYS_INLINE uint32_t take_at(reader *r, const uint8_t **cursor)
 }
 
 /* For a number that is nearly always small. */
-static ALWAYS_INLINE uint32_t take(reader *r)
+IR_HOT_INLINE uint32_t take(reader *r)
 {
     return IR_UNLIKELY(r->at == r->end || *r->at >= 0x80) ? take_long(r) : *r->at++;
 }
@@ -127,7 +121,7 @@ static inline ir_id global_numbered(reader *r, uint32_t number, ir_op user)
     return r->nodes.items[number];
 }
 
-static ALWAYS_INLINE head take_head(reader *r)
+IR_HOT_INLINE head take_head(reader *r)
 {
     static const uint16_t opcodes[IRB_HAS_EXTRAS] = {
 #define IRB_CODE(id) [IRB_CODE_OF_##id] = IR_OP_##id,
@@ -160,7 +154,7 @@ static ALWAYS_INLINE head take_head(reader *r)
 }
 
 /* Adds nodes only while the globals are being read, so after that `operands` may point into the module. */
-static ALWAYS_INLINE void take_words(reader *r, const head *h, ir_id *operands, uint32_t *literals)
+IR_HOT_INLINE void take_words(reader *r, const head *h, ir_id *operands, uint32_t *literals)
 {
     const uint8_t *at = r->at;
     const ir_words nodes = r->nodes;
@@ -184,7 +178,7 @@ static ALWAYS_INLINE void take_words(reader *r, const head *h, ir_id *operands, 
 }
 
 /* A note, a region or an instruction. Its link, if it has one, is IR_NONE. */
-static ALWAYS_INLINE ir_id take_local(reader *r, const head *h)
+IR_HOT_INLINE ir_id take_local(reader *r, const head *h)
 {
     uint32_t link = irb_has_link(h->op);
     ir_id id = ir_allocate(r->m, h->op, h->type, h->operand_count, h->literal_count + link);

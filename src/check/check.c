@@ -3,6 +3,7 @@
 
 #include "analysis/shader_info.h"
 #include "base/map.h"
+#include "check/slice.h"
 #include "check/trial.h"
 #include "ir/constants.h"
 #include "ir/control.h"
@@ -12,7 +13,7 @@
 
 #include <string.h>
 
-enum { DEFAULT_INPUTS = 12, MOST_REASONS = 8, USUAL_WORKGROUP_SIZE = 64 };
+enum { DEFAULT_INPUTS = 12, MOST_REASONS = 8, LARGEST_WHOLE_LIBRARY = 4096, USUAL_WORKGROUP_SIZE = 64 };
 
 /* What successive inputs do with specialization constants. A workgroup size of 1 is often a mere placeholder. */
 enum { KEEP_DEFAULTS, WIDEN_WORKGROUP, VARY_ALL, SPEC_CHOICES };
@@ -25,7 +26,6 @@ typedef struct checker {
     ir_map *exports;        /* By version: from the hash of a linkage name to the function. */
     ir_words *spec_backups; /* By version: the defaults as they were, two words each. */
     uint8_t *reached;       /* By node of version 0, in runs that were compared. */
-    uint8_t *reached_now;
 
     uint32_t culprit; /* `count` while there is none. Only earlier versions are still tried. */
     ir_buffer finding, difference, reasons;
@@ -34,9 +34,10 @@ typedef struct checker {
 
 /* One entry point or exported function. */
 typedef struct subject {
-    ir_id *nodes;       /* By version. */
-    ir_words functions; /* That it can reach in version 0. */
-    uint32_t width_id;  /* Of the specialization constant that is its workgroup's width. */
+    ir_module **modules; /* By version: its module, or a slice of that. */
+    ir_id *nodes;        /* In those. */
+    ir_words functions;  /* That it can reach in version 0. */
+    uint32_t width_id;   /* Of the specialization constant that is its workgroup's width. */
     uint32_t compared;
     char reason[IR_MESSAGE_SIZE]; /* Why the first run that did not count did not. */
 } subject;
@@ -83,10 +84,10 @@ static void describe_subject(const ir_module *m, ir_id node, ir_buffer *out)
 
 /* ---- Specialization constants */
 
-static void set_spec_constants(const checker *c, uint32_t input, uint32_t width_id)
+static void set_spec_constants(const checker *c, const subject *s, uint32_t input)
 {
     for (uint32_t version = 0; version < c->count; version++) {
-        ir_module *m = c->versions[version].module;
+        ir_module *m = s->modules[version];
         const uint32_t *backup = c->spec_backups[version].items;
         IR_FOR_EACH(m, global, IR_GLOBALS) {
             if (ir_op_of(m, global) != IR_OP_SPEC)
@@ -97,7 +98,7 @@ static void set_spec_constants(const checker *c, uint32_t input, uint32_t width_
             ir_shape shape = ir_shape_of(m, global);
             if (words[2] == IR_NO_SPEC_ID || !shape.kind)
                 continue;
-            if (input % SPEC_CHOICES == WIDEN_WORKGROUP && words[2] == width_id && words[0] <= 1)
+            if (input % SPEC_CHOICES == WIDEN_WORKGROUP && words[2] == s->width_id && words[0] <= 1)
                 words[0] = USUAL_WORKGROUP_SIZE;
             if (input % SPEC_CHOICES != VARY_ALL)
                 continue;
@@ -128,31 +129,40 @@ static void blame(checker *c, uint32_t version, const subject *s)
     c->culprit = version;
     c->finding.length = 0;
     ir_put(&c->finding, "  ");
-    describe_subject(c->versions[0].module, s->nodes[0], &c->finding);
+    describe_subject(s->modules[0], s->nodes[0], &c->finding);
     ir_put_format(&c->finding, ": %s\n", ir_buffer_text(&c->difference, NULL));
+}
+
+/* A message can quote names from the module. */
+static void copy_printable(char copy[IR_MESSAGE_SIZE], const char *message)
+{
+    for (uint32_t i = 0; message[i] && i + 1 < IR_MESSAGE_SIZE; i++)
+        copy[i] = (char)(message[i] < ' ' || message[i] > '~' ? '?' : message[i]);
 }
 
 static void note_reason(subject *s, const char *reason)
 {
-    for (uint32_t i = 0; i == strlen(s->reason) && reason[i] && i + 1 < sizeof s->reason; i++)
-        s->reason[i] = reason[i] < ' ' || reason[i] > '~' ? '?' : reason[i];
+    if (!*s->reason)
+        copy_printable(s->reason, reason);
 }
 
 /* Gives false if the run cannot be compared. */
 static bool try_version(checker *c, subject *s, const ir_trial *trial, const ir_outcome *before, uint32_t version,
                         bool *was_rounded)
 {
-    ir_outcome after = ir_trial_run(trial, c->versions[version].module, s->nodes[version], (ir_conditions){0});
+    ir_outcome after = ir_trial_run(trial, s->modules[version], s->nodes[version], (ir_conditions){0});
     c->difference.length = 0;
     if (after.status && !after.fault && after.status != SHALE_ERROR_ARGUMENT) {
         note_reason(s, after.message);
         return false;
     }
+    char message[IR_MESSAGE_SIZE] = "";
+    copy_printable(message, after.message);
     if (after.status)
-        ir_put_format(&c->difference, "it ran before, and now fails: %s", after.message);
-    ir_likeness likeness =
-        after.status ? IR_DIFFERENT
-                     : ir_compare_outcomes(trial, c->versions[0].module, s->nodes[0], before, &after, &c->difference);
+        ir_put_format(&c->difference, "it ran before, and now fails: %s", message);
+    ir_likeness likeness = after.status
+                               ? IR_DIFFERENT
+                               : ir_compare_outcomes(trial, s->modules[0], s->nodes[0], before, &after, &c->difference);
     *was_rounded |= likeness == IR_WITHIN_ROUNDING;
     if (likeness == IR_RACY)
         note_reason(s, "its invocations race, so its results depend on their order");
@@ -167,13 +177,16 @@ typedef struct run {
     uint32_t input;
 } run;
 
-static void collect_reached(checker *c, const subject *s, bool counts)
+static void collect_reached(checker *c, const subject *s, const uint8_t *reached)
 {
-    const ir_module *m = c->versions[0].module;
-    for (uint32_t i = 0; i < s->functions.count; i++) {
-        IR_WALK(m, item, s->functions.items[i]) {
-            c->reached[item] |= counts && c->reached_now[item];
-            c->reached_now[item] = 0;
+    const ir_module *whole = c->versions[0].module;
+    const ir_module *m = s->modules[0];
+    ir_words functions = m == whole ? s->functions : ir_functions_below(c->context, m, s->nodes[0]);
+    for (uint32_t i = 0; i < functions.count; i++) {
+        ir_id twin = ir_first_region(whole, s->functions.items[i]);
+        IR_WALK(m, item, functions.items[i]) {
+            c->reached[twin] |= reached[item];
+            twin = ir_walk_next(whole, twin, s->functions.items[i]);
         }
     }
 }
@@ -183,13 +196,13 @@ static void try_input(void *argument)
     const run *r = argument;
     checker *c = r->checker;
     subject *s = r->subject;
-    const ir_module *m = c->versions[0].module;
-    set_spec_constants(c, r->input, s->width_id);
+    const ir_module *m = s->modules[0];
+    set_spec_constants(c, s, r->input);
+    uint8_t *reached = ir_scratch_zeroed(c->context, m->node_count, 1);
     ir_trial trial = {.context = c->context, .random = {ir_pair(c->seed, r->input)}, .style = r->input};
     ir_trial_provide(&trial, m, s->nodes[0]);
-    ir_trial_provide(&trial, c->versions[c->culprit - 1].module, s->nodes[c->culprit - 1]);
-    ir_outcome before =
-        ir_trial_run(&trial, m, s->nodes[0], (ir_conditions){.is_reference = true, .reached = c->reached_now});
+    ir_trial_provide(&trial, s->modules[c->culprit - 1], s->nodes[c->culprit - 1]);
+    ir_outcome before = ir_trial_run(&trial, m, s->nodes[0], (ir_conditions){.is_reference = true, .reached = reached});
     note_reason(s, before.message);
     bool counts = !before.status;
     bool was_rounded = false;
@@ -207,25 +220,31 @@ static void try_input(void *argument)
         note_reason(s, "no input made it write a defined result");
         counts = false;
     }
-    collect_reached(c, s, counts);
+    if (counts)
+        collect_reached(c, s, reached);
     s->compared += counts;
     c->rounded_runs += counts && was_rounded;
 }
 
-static ir_words functions_below(ir_context *context, const ir_module *m, ir_id root)
+static void find_subject(checker *c, subject *s, ir_id node)
 {
-    ir_words functions = {0};
-    ir_map seen = {0};
-    ir_push(context, &functions, root);
-    for (uint32_t i = 0; i < functions.count; i++) {
-        IR_WALK(m, item, functions.items[i]) {
-            if (ir_op_of(m, item) == IR_OP_CALL && !ir_map_get(&seen, ir_operand(m, item, 0))) {
-                ir_map_set(context, &seen, ir_operand(m, item, 0), 1);
-                ir_push(context, &functions, ir_operand(m, item, 0));
-            }
+    for (uint32_t version = 0; version < c->count; version++) {
+        ir_module *m = s->modules[version] = c->versions[version].module;
+        if (version >= c->culprit)
+            continue;
+        s->nodes[version] = version ? counterpart(c, node, version) : node;
+        if (!s->nodes[version]) {
+            c->difference.length = 0;
+            ir_put(&c->difference, "it is gone");
+            blame(c, version, s);
+        }
+        bool is_part = ir_op_of(m, s->nodes[version]) == IR_OP_FUNCTION && m->node_count > LARGEST_WHOLE_LIBRARY;
+        ir_module *slice = is_part ? ir_slice(c->context, m, s->nodes[version]) : NULL;
+        if (slice) {
+            s->modules[version] = slice;
+            s->nodes[version] = ir_next(slice, IR_FUNCTIONS);
         }
     }
-    return functions;
 }
 
 static void check_subject(checker *c, ir_id node, uint8_t *is_live)
@@ -234,19 +253,14 @@ static void check_subject(checker *c, ir_id node, uint8_t *is_live)
     const ir_module *m = c->versions[0].module;
     ir_scratch_mark mark = ir_scratch_save(context);
     subject s = {.nodes = ir_scratch(context, c->count, sizeof *s.nodes)};
-    s.functions = functions_below(context, m, ir_op_of(m, node) == IR_OP_FUNCTION ? node : ir_operand(m, node, 0));
+    s.modules = ir_scratch(context, c->count, sizeof *s.modules);
+    s.functions = ir_functions_below(context, m, ir_op_of(m, node) == IR_OP_FUNCTION ? node : ir_operand(m, node, 0));
     for (uint32_t i = 0; i < s.functions.count; i++)
         is_live[s.functions.items[i]] = 1;
-    s.nodes[0] = node;
+
     s.width_id = ir_op_of(m, node) == IR_OP_FUNCTION ? IR_NO_SPEC_ID
                                                      : ir_gather_shader_info(m, context, node).workgroup_spec_id[0];
-    for (uint32_t version = 1; version < c->culprit; version++) {
-        s.nodes[version] = counterpart(c, node, version);
-        c->difference.length = 0;
-        ir_put(&c->difference, "it is gone");
-        if (!s.nodes[version])
-            blame(c, version, &s);
-    }
+    find_subject(c, &s, node);
     for (uint32_t input = 0; input < c->input_count && c->culprit > 1; input++) {
         shale_status status = ir_try(context, try_input, &(run){c, &s, input});
         if (status == SHALE_ERROR_MEMORY)
@@ -254,6 +268,10 @@ static void check_subject(checker *c, ir_id node, uint8_t *is_live)
         note_reason(&s, status ? context->message : "");
         context->status = SHALE_OK;
     }
+    set_spec_constants(c, &s, KEEP_DEFAULTS);
+    for (uint32_t version = 0; version < c->count; version++)
+        if (s.modules[version] != c->versions[version].module)
+            ir_module_free(s.modules[version]);
     c->subjects++;
     c->compared_runs += s.compared;
     if (!s.compared && c->inconclusive_subjects++ < MOST_REASONS) {
@@ -280,7 +298,6 @@ static void put_difference(const checker *c, ir_buffer *out)
     const char *name = c->versions[c->culprit].name;
     ir_put_format(out, "different: %s changes a result\n", name ? name : "the second module");
     ir_put_bytes(out, c->finding.text, c->finding.length);
-    set_spec_constants(c, KEEP_DEFAULTS, IR_NO_SPEC_ID);
     put_module(c, "before", c->culprit - 1, out);
     put_module(c, "after", c->culprit, out);
 }
@@ -345,7 +362,7 @@ ir_check_result ir_check(ir_context *context, const ir_version *versions, uint32
                  .difference = out,
                  .reasons = out};
     c.reached = ir_scratch_zeroed(context, m->node_count, 1);
-    c.reached_now = ir_scratch_zeroed(context, m->node_count, 1);
+
     uint8_t *is_live = ir_scratch_zeroed(context, m->node_count, 1);
     index_versions(&c);
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)

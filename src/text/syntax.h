@@ -40,14 +40,14 @@ typedef struct ir_implied {
 } ir_implied;
 
 /* The result type that the operands imply; `type` is IR_NONE if they imply none. */
-ir_implied ir_imply_type(const ir_module *m, const ir_recipe *instruction);
+ir_implied ir_imply_type(const ir_module *m, const ir_recipe *r);
 bool ir_is_implied(const ir_module *m, ir_implied implied, ir_id type);
 ir_id ir_make_implied(ir_module *m, ir_implied implied);
 
 /*
- * The type of a constant that is written without one, or IR_NONE. In `instruction`, the type is IR_NONE unless it is
+ * The type of a constant that is written without one, or IR_NONE. In `r`, the type is IR_NONE unless it is
  * written, and so are the constants that are written in place from this operand on.
  */
-ir_id ir_expect_operand(const ir_module *m, const ir_recipe *instruction, uint32_t index);
+ir_id ir_expect_operand(const ir_module *m, const ir_recipe *r, uint32_t index);
 
 #endif

@@ -48,98 +48,8 @@ typedef struct rule {
     const char *types, *steps;
 } rule;
 
-#define INTEGERS "uuiwhvj"
-#define WORDS "uivj"
-#define BOUNDED ";=fclamp $_, -999, 999"
-
 static const rule rules[] = {
-    {INTEGERS, "=iadd $=, $="},
-    {INTEGERS, "=iadd $=, $=;=isub $_, $="},
-    {INTEGERS, "=isub $=, $="},
-    {INTEGERS, "=imul $=, $="},
-    {INTEGERS, "=iand $=, $="},
-    {INTEGERS, "=ior $=, $="},
-    {INTEGERS, "=ixor $=, $="},
-    {INTEGERS, "=ineg $="},
-    {INTEGERS, "=inot $="},
-    {INTEGERS, "=iabs $="},
-    {INTEGERS, "=isign $="},
-    {INTEGERS, "=umin $=, $="},
-    {INTEGERS, "=umax $=, $="},
-    {INTEGERS, "=smin $=, $="},
-    {INTEGERS, "=smax $=, $="},
-    {INTEGERS, "=iand $=, 15;=ishl $=, $_"},
-    {INTEGERS, "=iand $=, 15;=ushr $=, $_"},
-    {INTEGERS, "=iand $=, 15;=sshr $=, $_"},
-    {INTEGERS, "=iand $=, 15;=ishl $=, $_;=ushr $_, $^"},
-    {"uwv", "=umax $=, 1;=udiv $=, $_"},
-    {"uwv", "=umax $=, 1;=umod $=, $_"},
-    {INTEGERS, "=smax $=, 1;=sdiv $=, $_"},
-    {INTEGERS, "=smin $=, -2;=sdiv $=, $_"},
-    {INTEGERS, "=smax $=, 1;=srem $=, $_"},
-    {INTEGERS, "=smax $=, 1;=smod $=, $_"},
-    {INTEGERS, "=sclamp $=, -3, 100"},
-    {WORDS, "=bit_count $="},
-    {WORDS, "=bit_reverse $="},
-    {WORDS, "=find_lsb $="},
-    {WORDS, "=find_umsb $="},
-    {WORDS, "=find_smsb $="},
-    {WORDS, "uiand $u, 15;uiand $u, 15;=field_uextract $=, $^, $_"},
-    {WORDS, "uiand $u, 15;uiand $u, 15;=field_sextract $=, $^, $_"},
-    {WORDS, "uiand $u, 15;uiand $u, 15;=field_insert $=, $=, $^, $_"},
-    {INTEGERS, "bieq $=, $="},
-    {INTEGERS, "bine $=, $="},
-    {INTEGERS, "bult $=, $="},
-    {INTEGERS, "bule $=, $="},
-    {INTEGERS, "bugt $=, $="},
-    {INTEGERS, "buge $=, $="},
-    {INTEGERS, "bslt $=, $="},
-    {INTEGERS, "bsle $=, $="},
-    {INTEGERS, "bsgt $=, $="},
-    {INTEGERS, "bsge $=, $="},
-    {"BBc", "=not $="},
-    {"BBc", "=and $=, $="},
-    {"BBc", "=or $=, $="},
-    {"BBc", "=beq $=, $="},
-    {"BBc", "=bne $=, $="},
-    {"c", "Bany $="},
-    {"c", "Ball $="},
-    {INTEGERS "Bcfg", "=select $b, $=, $="},
-    {common_types, "=select $B, $=, $="},
-    {common_types, "=copy $="},
-    {"u", "ibitcast $="},
-    {"i", "ubitcast $="},
-    {"v", "jbitcast $="},
-    {"j", "vbitcast $="},
-    {"u", "iiadd $u, $i"},
-    {"uih", "wuconvert $="},
-    {"uih", "wsconvert $="},
-    {"wh", "uuconvert $="},
-    {"wh", "isconvert $="},
-    {"uiw", "hsconvert $="},
-    {"u", "uiand $=, 255;fu2f $_"},
-    {"j", "jsrem $=, 100;gs2f $_"},
-    {"f", "if2s $="},
-    {"g", "jf2s $="},
-    {"fg", "=fadd $=, $=" BOUNDED},
-    {"fg", "=fsub $=, $=" BOUNDED},
-    {"fg", "=fmul $=, $=" BOUNDED},
-    {"fg", "=fma $=, $=, $=" BOUNDED},
-    {"fg", "=fdiv $=, 4;=floor $_"},
-    {"fg", "=fneg $="},
-    {"fg", "=fabs $="},
-    {"fg", "=fmin $=, $="},
-    {"fg", "=fmax $=, $="},
-    {"f", "=dot $g, $g" BOUNDED},
-    {"g", "=vector_scale $=, $f" BOUNDED},
-    {"fg", "bfeq $=, $="},
-    {"fg", "bfneu $=, $="},
-    {"fg", "bflt $=, $="},
-    {"fg", "bfgeu $=, $="},
-    {"vjcg", "=shuffle $=, $=, $6, $6, $6"},
-    {"vjcg", "=shuffle $=, $=, $3, $3, $3"},
-    {"v", "uumod $u, 3;uextract_dynamic $=, $_"},
-    {"v", "uumod $u, 3;=insert_dynamic $=, $u, $_"},
+#include "support/programs.def"
 };
 
 static const char *const sources[] = {"ibitcast $u",
@@ -532,7 +442,7 @@ static void put_region(generator *g, target usual, uint32_t odds, uint32_t outer
 static target make_target(generator *g, const char *keyword, uint32_t label)
 {
     target t = {keyword, label, 0, ""};
-    for (uint32_t i = below(g, MOST_RESULTS + 1); i--;)
+    for (uint32_t i = 0, count = below(g, MOST_RESULTS + 1); i < count && i < MOST_RESULTS; i++)
         t.types[i] = pick(g, common_types);
     return t;
 }

@@ -3,6 +3,7 @@
 #include "api/handles.h"
 #include "ir/control.h"
 #include "support/programs.h"
+#include "text/buffer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -211,6 +212,31 @@ static void a_library_is_checked_by_its_exports(void **state)
     assert_reports("it is gone");
 }
 
+/* Function `wrong` of many calls its helper with another argument. */
+static shale_module *read_large_library(uint32_t wrong)
+{
+    ir_context context = {0};
+    ir_buffer text = {.context = &context};
+    ir_put(&text, "func @square(%x: u32) -> u32 { %r = imul %x, %x\nreturn %r }\n");
+    for (uint32_t i = 0; i < 600; i++)
+        ir_put_format(&text,
+                      "func @f%u(%%x: u32) -> u32 [LinkageAttributes \"f%u\" Export] {\n"
+                      "%%y = iadd %%x, %u\n%%r = call @square(%%y)\nreturn %%r }\n",
+                      i, i, i + (i == wrong));
+    shale_module *module = read_text(ir_buffer_text(&text, NULL));
+    ir_context_release(&context);
+    return module;
+}
+
+static void a_large_library_is_checked_in_slices(void **state)
+{
+    (void)state;
+    assert_int_equal(compare_modules(read_large_library(600), read_large_library(600)), SHALE_VERDICT_SAME);
+    assert_reports("reached 1802 of 1802 instructions");
+    assert_int_equal(compare_modules(read_large_library(600), read_large_library(17)), SHALE_VERDICT_DIFFERENT);
+    assert_reports("function \"f17\": the result, scalar 0: 400 before, 441 after");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +249,7 @@ int main(void)
         cmocka_unit_test(it_says_when_it_cannot_tell),
         cmocka_unit_test(stage_inputs_and_images_are_made_up),
         cmocka_unit_test(a_library_is_checked_by_its_exports),
+        cmocka_unit_test(a_large_library_is_checked_in_slices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

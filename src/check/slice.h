@@ -1,0 +1,16 @@
+/* Starting the interpreter takes time in proportion to the module, so a large library is run one slice at a time. */
+#ifndef IR_CHECK_SLICE_H
+#define IR_CHECK_SLICE_H
+
+#include "ir/module.h"
+
+/* `root` and all that it calls, in scratch memory. The order does not depend on ids. */
+ir_words ir_functions_below(ir_context *context, const ir_module *m, ir_id root);
+
+/*
+ * A module of `context` with only those functions, of which `root` is the first. NULL if they do not stand alone.
+ * The module's list of functions is changed meanwhile.
+ */
+ir_module *ir_slice(ir_context *context, ir_module *m, ir_id root);
+
+#endif

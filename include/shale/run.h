@@ -72,7 +72,7 @@ SHALE_API shale_status shale_run_map(shale_run *run, void *data, size_t size, ui
 
 /* The location of a built-in, by its number in SPIR-V. An array of scalars has four to a location. */
 #define SHALE_BUILT_IN(number) (0x80000000U | (uint32_t)(number) << 8)
-/* The location of a fragment output with the decoration Index 1. */
+/* The location of a fragment output with Index 1, or of the third and fourth 64-bit lanes of an OpenGL vertex input. */
 #define SHALE_SECOND_SOURCE(location) (0x40000000U | (uint32_t)(location))
 
 /*

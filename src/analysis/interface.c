@@ -11,18 +11,18 @@ static uint32_t words_of(ir_shape shape)
     return shape.lanes * (shape.bits == 64 ? 2U : 1U);
 }
 
-uint32_t ir_io_slot_count(const ir_module *m, ir_id type)
+uint32_t ir_io_slot_count(const ir_module *m, ir_id type, bool has_wide_locations)
 {
     ir_shape shape = ir_shape_of_type(m, type);
     if (shape.kind)
-        return shape.lanes <= 4 ? (words_of(shape) + 3) / 4 : 0;
+        return shape.lanes > 4 ? 0 : has_wide_locations ? 1 : (words_of(shape) + 3) / 4;
     if (ir_at(m, type)->depth > IR_MAX_IO_DEPTH || !ir_part_count(m, type))
         return 0;
     uint64_t slots = 0;
     if (ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
-        slots = (uint64_t)ir_part_count(m, type) * ir_io_slot_count(m, ir_operand(m, type, 0));
+        slots = (uint64_t)ir_part_count(m, type) * ir_io_slot_count(m, ir_operand(m, type, 0), has_wide_locations);
     for (uint32_t i = 0; ir_op_of(m, type) == IR_OP_TYPE_STRUCT && i < ir_operand_count(m, type); i++) {
-        uint32_t member = ir_io_slot_count(m, ir_operand(m, type, i));
+        uint32_t member = ir_io_slot_count(m, ir_operand(m, type, i), has_wide_locations);
         slots += member;
         if (!member || slots > IR_MAX_IO_SLOTS)
             return 0;
@@ -90,10 +90,16 @@ static void read_decoration(const ir_module *m, ir_id note, ir_io_node *node)
     /* clang-format on */
 }
 
-static bool finish_leaf(ir_io_node *leaf, ir_shape shape)
+static uint32_t slots_of(const ir_module *m, const ir_io_node *node, ir_id type)
 {
+    return ir_io_slot_count(m, type, ir_has_wide_locations(m, node->stage, node->is_output));
+}
+
+static bool finish_leaf(const ir_module *m, ir_io_node *leaf)
+{
+    ir_shape shape = ir_shape_of_type(m, leaf->type);
     uint32_t words = words_of(shape);
-    leaf->io.slots += (words + 3) / 4;
+    leaf->io.slots += slots_of(m, leaf, leaf->type);
     if (shape.bits != 32)
         leaf->io.flags &= ~(uint32_t)IR_IO_MEDIUM;
     return leaf->io.location < IR_MAX_IO_LOCATION && leaf->io.component < 4 &&
@@ -127,7 +133,7 @@ static bool add_members(ir_interface *interface, const ir_io_node *parent, uint3
         if (member->io.location >= IR_MAX_IO_LOCATION)
             return false;
         next =
-            member->io.flags & IR_IO_BUILT_IN ? NO_LOCATION : member->io.location + ir_io_slot_count(m, member->type);
+            member->io.flags & IR_IO_BUILT_IN ? NO_LOCATION : member->io.location + slots_of(m, member, member->type);
     }
     return !(parent->io.flags & IR_IO_BUILT_IN);
 }
@@ -137,13 +143,13 @@ static bool add_children(ir_interface *interface, uint32_t at)
     const ir_module *m = interface->m;
     ir_io_node node = interface->nodes.items[at];
     if (ir_shape_of_type(m, node.type).kind)
-        return finish_leaf(&interface->nodes.items[at], ir_shape_of_type(m, node.type));
+        return finish_leaf(m, &interface->nodes.items[at]);
     interface->nodes.items[at].first_child = interface->nodes.count;
     if (ir_op_of(m, node.type) == IR_OP_TYPE_STRUCT)
         return add_members(interface, &node, at);
     ir_id element = ir_operand(m, node.type, 0);
     ir_shape shape = ir_shape_of_type(m, element);
-    uint32_t stride = ir_io_slot_count(m, element);
+    uint32_t stride = slots_of(m, &node, element);
     interface->nodes.items[at].stride = stride;
     node.io.slots += (ir_part_count(m, node.type) - 1) * stride;
     if (node.io.flags & IR_IO_BUILT_IN && shape.lanes == 1 && shape.bits == 32)
@@ -164,7 +170,7 @@ static uint32_t add_variable(ir_interface *interface, ir_id variable, uint32_t s
         .is_output = ir_storage(m, variable) == SpvStorageClassOutput,
         .io = {.location = NO_LOCATION, .flags = ir_has_flag(m, variable, IR_RELAXED) ? IR_IO_MEDIUM : 0}};
     root.is_per_vertex = root.type != ir_pointee(m, variable);
-    if (!ir_io_slot_count(m, root.type))
+    if (!slots_of(m, &root, root.type))
         return NO_ROOT;
     IR_FOR_EACH_NOTE(m, note, variable)
         if (ir_op_of(m, note) == IR_OP_DECORATION)

@@ -51,6 +51,6 @@ bool ir_is_stage_variable(const ir_module *m, ir_id variable, uint32_t stage);
 ir_id ir_io_variable_type(const ir_module *m, ir_id variable, uint32_t stage);
 
 /* The locations that a type takes; 0 if that is not known, or more than IR_MAX_IO_SLOTS. */
-uint32_t ir_io_slot_count(const ir_module *m, ir_id type);
+uint32_t ir_io_slot_count(const ir_module *m, ir_id type, bool has_wide_locations);
 
 #endif

@@ -6,6 +6,7 @@
 #include "interp/image.h"
 #include "ir/constants.h"
 #include "ir/control.h"
+#include "ir/io.h"
 #include "ir/notes.h"
 
 enum {
@@ -371,8 +372,13 @@ static place provide_varying(provider *p, place at, ir_id type)
         return at;
     if (shape.kind) {
         place next = at;
-        for (uint32_t i = 0; i < shape.lanes; i++, next.component += shape.bits == 64 ? 2 : 1)
-            provide_component(p, next, shape);
+        bool is_wide = ir_has_wide_locations(m, p->stage, at.is_output);
+        for (uint32_t i = 0; i < shape.lanes; i++, next.component += shape.bits == 64 ? 2 : 1) {
+            place upper = {false, SHALE_SECOND_SOURCE(at.location), next.component % 4};
+            provide_component(p, is_wide && next.component >= 4 ? upper : next, shape);
+        }
+        if (is_wide)
+            next.component = 4;
         return is_built_in(at) ? next : (place){at.is_output, at.location + (next.component + 3) / 4, at.component};
     }
     bool is_struct = ir_op_of(m, type) == IR_OP_TYPE_STRUCT;

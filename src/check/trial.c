@@ -26,8 +26,10 @@ static void nudge_floats(const ir_resource *r, uint8_t *bytes, uint32_t nudge, i
             continue;
         uint64_t bits = ir_load_bytes(bytes + at, ir_scalar_size(shape));
         uint32_t step = nudge <= 2 ? (nudge - 1) * 2 * NUDGE_ULPS : ir_random_below(random, 2 * NUDGE_ULPS + 1);
-        if ((bits & ir_bit_mask(shape.bits - 1U)) > NUDGE_ULPS)
-            ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + step - NUDGE_ULPS);
+        /* The last bit of a half is bit 13 of a float. */
+        uint64_t ulp = r->binding.medium_components >> at / 4 % 4 & 1 ? 1U << 13 : 1;
+        if ((bits & ir_bit_mask(shape.bits - 1U)) > NUDGE_ULPS * ulp)
+            ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + step * ulp - NUDGE_ULPS * ulp);
     }
 }
 

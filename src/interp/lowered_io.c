@@ -19,6 +19,9 @@ static ir_port port_of(const ir_machine *machine, ir_id id, uint32_t offset, uin
     *location = word / 4 + (is_built_in                      ? SHALE_BUILT_IN(io.location)
                             : io.flags & IR_IO_SECOND_SOURCE ? SHALE_SECOND_SOURCE(io.location)
                                                              : io.location);
+    if (!is_built_in && io.component + cell * words >= 4 &&
+        ir_has_wide_locations(m, machine->model, ir_is_output_op(ir_op_of(m, id))))
+        *location = SHALE_SECOND_SOURCE(io.location + offset);
     ir_binding_kind kind = ir_is_output_op(ir_op_of(m, id)) ? IR_BIND_OUTPUT : IR_BIND_INPUT;
     return (ir_port){.shape = shape,
                      .size = IR_MAX(shape.bits / 8U, 1),

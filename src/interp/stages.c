@@ -1,5 +1,6 @@
 /* Stage inputs, outputs and built-ins. Each scalar of such a variable is a port, fed before and read after a run. */
 #include "interp/machine.h"
+#include "ir/io.h"
 
 typedef struct port_walk {
     ir_machine *machine;
@@ -36,8 +37,11 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
     uint32_t size = (uint32_t)ir_layout_of(machine, ir_scalar_type(m, type))->size;
     uint32_t words = size == 8 ? 2 : 1;
     uint32_t component = (is_built_in ? walk->index * words : walk->component) / words * words;
+    bool is_wide = !is_built_in && ir_has_wide_locations(m, machine->model, !is_input);
     for (uint32_t i = 0; i < shape.lanes; i++, component += words) {
         uint32_t location = (is_built_in ? SHALE_BUILT_IN(walk->built_in) : walk->location) + component / 4;
+        if (is_wide && component >= 4)
+            location = SHALE_SECOND_SOURCE(walk->location);
         ir_port port = {.object = machine->plans[walk->variable].object,
                         .offset = offset + (uint64_t)i * size,
                         .shape = shape,
@@ -53,7 +57,7 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
         else if (port.binding || port.built_in == SpvBuiltInSampleMask)
             IR_PUSH(machine->context, &machine->outputs, port);
     }
-    walk->location += (component + 3) / 4;
+    walk->location += is_wide ? 1 : (component + 3) / 4;
 }
 
 static void add_parts(port_walk *walk, ir_id type, uint64_t offset)

@@ -93,7 +93,7 @@ const char *ir_check_io(const ir_module *m, ir_id id)
         return "its location or its number of slots is out of range";
     uint32_t words = shape.bits == 64 ? 2 : 1;
     uint64_t end = (uint64_t)io.component + (uint64_t)shape.lanes * words;
-    if (io.component % words || end > (io.flags & IR_IO_CULL ? IR_MAX_IO_SLOTS + 1 : 4 * IR_MIN(words, io.slots)))
+    if (io.component % words || end > (io.flags & IR_IO_CULL ? IR_MAX_IO_SLOTS + 1 : 4 * words))
         return "its components do not fit its slots";
     return check_flags(io, shape, op);
 }

@@ -31,7 +31,7 @@ enum { IR_IO_LITERALS = 5, IR_MAX_IO_SLOTS = 1 << 12, IR_MAX_IO_LOCATION = 1 << 
 typedef struct ir_io {
     uint32_t base;
     uint32_t location;
-    uint32_t component; /* In 32-bit words, or 16-bit ones for such a type. It may run on into the next slot. */
+    uint32_t component; /* A 64-bit lane takes two, so such a vector may run on to 7. */
     uint32_t slots;     /* That the offset can reach. Both count halves in 16-bit slots, and scalars if compact. */
     uint32_t flags;
 } ir_io;
@@ -83,6 +83,12 @@ ir_io ir_io_unpacked(ir_io io);
 
 /* Its place as SPIR-V has it: unpacked, and with cull distances on their own. */
 ir_io ir_io_as_declared(ir_io io);
+
+/* Whether a 64-bit vector of any length takes one location, as OpenGL's vertex inputs do. */
+static inline bool ir_has_wide_locations(const ir_module *m, uint32_t stage, bool is_output)
+{
+    return m->environment == SHALE_ENVIRONMENT_OPENGL && stage == SpvExecutionModelVertex && !is_output;
+}
 
 bool ir_has_lowered_io(const ir_module *m);
 

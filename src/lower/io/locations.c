@@ -13,6 +13,7 @@ typedef struct side {
     ir_module *m;
     ir_words variables;
     uint32_t stage;
+    bool has_wide_locations;
     ir_words is_taken; /* By location. */
 } side;
 
@@ -29,7 +30,7 @@ static bool has_decoration(const ir_module *m, ir_id variable, uint32_t decorati
 
 static uint32_t slots_of(const side *s, ir_id type)
 {
-    uint32_t slots = ir_io_slot_count(s->m, type);
+    uint32_t slots = ir_io_slot_count(s->m, type, s->has_wide_locations);
     if (!slots)
         ir_fail(s->m->context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET,
                 "assign-locations: an input or output is too large, or its size needs a specialization constant");
@@ -122,6 +123,7 @@ static bool place_the_rest(side *s)
 static side side_of(ir_module *m, ir_id entry, uint32_t storage)
 {
     side s = {.m = m, .stage = ir_literal(m, entry, 0)};
+    s.has_wide_locations = ir_has_wide_locations(m, s.stage, storage == SpvStorageClassOutput);
     for (uint32_t i = 2; i < ir_operand_count(m, entry); i++) {
         ir_id variable = ir_operand(m, entry, i);
         if (ir_is_stage_variable(m, variable, s.stage) && ir_storage(m, variable) == storage &&

@@ -10,7 +10,7 @@
 #include "ir/restructure.h"
 #include "opt/passes.h"
 
-enum { LEAST_SAVING = 3 * IR_UNIT_COST, MOST_HELD_LANES = 16, LONGEST_CHAIN = 16 };
+enum { LEAST_SAVING = 3 * IR_UNIT_COST, MOST_HELD_LANES = 8, LONGEST_CHAIN = 16 };
 
 /* A level counts the loops around a place. A region's `scratch` is its level; that of an instruction in a loop is: */
 typedef struct invariant {
@@ -67,6 +67,14 @@ static void hoist_operands(hoister *h, ir_id user, uint32_t level)
     }
 }
 
+/* Drivers fold plain integer arithmetic into addresses, or run it on scalar units. */
+static uint32_t own_saving(const ir_module *m, ir_id id)
+{
+    uint32_t cost = ir_cost_of(m, id);
+    bool is_plain_integer = ir_shape_of(m, id).kind != IR_KIND_FLOAT && !ir_has_trait(m, id, IR_MAY_FAULT);
+    return cost < IR_UNIT_COST || is_plain_integer || ir_op_of(m, id) == IR_OP_LOAD ? 0 : cost;
+}
+
 static void visit_instruction(hoister *h, ir_id id, uint32_t floor)
 {
     ir_module *m = h->m;
@@ -86,10 +94,8 @@ static void visit_instruction(hoister *h, ir_id id, uint32_t floor)
     if (most_saved >= LEAST_SAVING)
         hoist_operands(h, id, can_move ? level : h->loops.count);
     ir_at(m, id)->scratch = 0;
-    if (can_move) {
-        uint32_t cost = ir_op_of(m, id) == IR_OP_LOAD ? 0 : ir_cost_of(m, id) / IR_UNIT_COST * IR_UNIT_COST;
-        ir_at(m, id)->scratch = level << 16 | IR_MIN(saving + cost, UINT8_MAX) << 8 | (chain + 1);
-    }
+    if (can_move)
+        ir_at(m, id)->scratch = level << 16 | IR_MIN(saving + own_saving(m, id), UINT8_MAX) << 8 | (chain + 1);
 }
 
 /* `floor` is the level of the innermost branch. */

@@ -5,8 +5,8 @@
  * Needs:  nothing.
  * Leaves: nothing to clean up.
  */
-#include "analysis/pointers.h"
 #include "ir/restructure.h"
+#include "ir/types.h"
 #include "opt/passes.h"
 
 enum { FURTHEST_MOVE = 8 };
@@ -50,11 +50,10 @@ static void note_uses(sinker *s, ir_id user, ir_id region)
     }
 }
 
+/* Loads stay, even from constant memory: drivers fetch those that stand together at once. */
 static bool can_sink(const ir_module *m, ir_id id)
 {
-    if (ir_op_of(m, id) == IR_OP_LOAD ? !ir_loads_constant_memory(m, id) : !ir_has_trait(m, id, IR_PURE))
-        return false;
-    return ir_op_of(m, id) != IR_OP_CARRIED_PURE && !ir_has_flag(m, id, IR_DISTINCT) &&
+    return ir_has_trait(m, id, IR_PURE) && ir_op_of(m, id) != IR_OP_CARRIED_PURE && !ir_has_flag(m, id, IR_DISTINCT) &&
            (ir_has_trait(m, id, IR_DEREF) || !ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_OPAQUE | IR_TYPE_EXOTIC));
 }
 

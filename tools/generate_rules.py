@@ -67,7 +67,7 @@ def read_opcodes() -> dict[str, Opcode]:
         if re.fullmatch(r"[usf][lg][te]u?", name):
             mirror = name[0] + ("g" if name[1] == "l" else "l") + name[2:]
         is_lanewise = "IR_LANEWISE" in traits or "IR_INTEGER" in traits
-        opcodes[name] = Opcode(SIGNATURES.get(name, signatures[signature]), mirror, is_lanewise, spirv)
+        opcodes[name] = Opcode(SIGNATURES.get(name) or signatures[signature], mirror, is_lanewise, spirv)
     return opcodes
 
 
@@ -208,7 +208,7 @@ class Rule:
             elif node.kind == "query" and node.text == "ones":
                 self.unify(node, node.operands[0])
             elif node.kind == "op":
-                for letter, operand in zip(OPCODES[node.text].signature[1:], node.operands):
+                for letter, operand in zip(OPCODES[node.text].signature[1:], node.operands, strict=False):
                     if letter in "=~1!":
                         self.unify(operand, node if letter in "=~" else node.operands[0])
 
@@ -226,7 +226,8 @@ class Rule:
         asked = self.examined()
         for index, node in enumerate(self.slots):
             if node.kind == "op":
-                yield f"MATCH({op_name(node.text)}, {len(node.operands)}, {op_name(OPCODES[node.text].mirror or 'none')})"
+                mirror = OPCODES[node.text].mirror or "none"
+                yield f"MATCH({op_name(node.text)}, {len(node.operands)}, {op_name(mirror)})"
             elif node.kind == "literal":
                 yield literal_step(node.text, "0")
             elif self.slot_of[node.text] != index:
@@ -328,7 +329,7 @@ def parse_family(text: str) -> list[dict[str, str]]:
     names, _, rows = " ".join(text.split()[1:]).partition(" in ")
     if any(len(row.split()) != len(names.split()) for row in rows.split(", ")):
         raise RuleError(f"each row needs a word for each of `{names}`")
-    return [dict(zip(names.split(), row.split())) for row in rows.split(", ")]
+    return [dict(zip(names.split(), row.split(), strict=True)) for row in rows.split(", ")]
 
 
 def substitute(text: str, words: dict[str, str]) -> str:

@@ -122,8 +122,9 @@ static bool draft_result(rewriter *r, const ir_step *at)
     r->draft_count = 0;
     r->has_new_constant = false;
     r->result = draft(r, &at, false);
-    if (r->result && (ir_type_of(m, r->result) == type ||
-                      (ir_same_shape(ir_shape_of(m, r->result), ir_shape_of_type(m, type)) && ir_can_compute_with(m, type))))
+    if (r->result &&
+        (ir_type_of(m, r->result) == type ||
+         (ir_same_shape(ir_shape_of(m, r->result), ir_shape_of_type(m, type)) && ir_can_compute_with(m, type))))
         return true;
     for (uint32_t i = 0; i < r->draft_count; i++)
         ir_remove(m, r->drafts[i]);
@@ -150,13 +151,14 @@ static bool may_rewrite(rewriter *r, uint32_t slot)
         (flags & IR_OPENCL && !is_for_kernel(r)) || ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_EXOTIC) ||
         ir_type_has_trait(m, ir_type_of(m, ir_operand(m, id, 0)), IR_TYPE_EXOTIC))
         return false;
-    /* A splat only moves a value, and a comparison's precision is that of its operands. */
     if (ir_op_of(m, id) == IR_OP_CONSTRUCT)
         return true;
-    if (ir_shape_of(m, id).kind == IR_KIND_BOOL)
+    /* A boolean has no precision of its own. Floats keep their order when narrowed, but integers do not. */
+    ir_id root = r->match.slots[0];
+    bool is_boolean = ir_shape_of(m, id).kind == IR_KIND_BOOL;
+    if (is_boolean && is_float(m, root))
         flags |= IR_RELAXED;
-    else if (r->algebra->counts_uses && ir_shape_of(m, r->match.slots[0]).kind != IR_KIND_BOOL &&
-             (flags ^ ir_at(m, r->match.slots[0])->flags) & IR_RELAXED)
+    if (r->algebra->counts_uses && !is_boolean && (flags ^ ir_at(m, root)->flags) & IR_RELAXED)
         return false;
     r->has_fast_math |= (flags & IR_FAST_MATH) != 0;
     r->common_flags &= involves_floats(m, id) ? flags : flags | FAST_MATH_FLAGS;
@@ -183,7 +185,7 @@ static bool finish_match(rewriter *r)
         r->algebra->rule_trait = ir_is_kernel_module(r->match.m) ? IR_RULE_KERNEL : IR_RULE_SHADER;
     if (!(r->match.rule->traits & r->algebra->rule_trait) || has_known_operands(r->match.m, r->match.slots[0]))
         return false;
-    if (r->algebra->counts_uses && r->match.rule->freedoms & IR_ALLOW_INEXACT && ir_computes_positions(r->match.m))
+    if (r->match.rule->freedoms & r->algebra->withheld_freedoms)
         return false;
     r->common_flags = UINT32_MAX;
     r->has_fast_math = false;

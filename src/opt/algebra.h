@@ -12,6 +12,7 @@ enum { IR_USE_COUNT_MASK = (1 << 30) - 1 };
 typedef struct ir_algebra {
     /* Each value's `scratch` holds its number of uses, and only the rules that need `single_use` apply. */
     bool counts_uses;
+    uint32_t withheld_freedoms;
     uint8_t rule_trait; /* That of the module, once known. */
     ir_float_freedoms freedoms;
     const ir_rule *last_applied;

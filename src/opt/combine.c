@@ -110,7 +110,7 @@ static bool combine(ir_algebra *algebra, ir_module *m, ir_id id)
 bool ir_combine(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    ir_algebra algebra = {0};
+    ir_algebra algebra = {.withheld_freedoms = ir_computes_positions(m) ? IR_ALLOW_INEXACT : 0};
     ir_words candidates = {0};
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         IR_WALK(m, id, function) {

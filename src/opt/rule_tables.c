@@ -3,9 +3,18 @@
 
 #define BOOL IR_LIKE_BOOL
 #define WIDE IR_LIKE_WIDE
-#define MATCH(op, operand_count, mirror) {IR_OP_##op, 0, operand_count, IR_OP_##mirror}
-#define MAKE(op, like, operand_count, is_extended) {IR_OP_##op, like, operand_count, is_extended}
-#define S(kind, like, value) {IR_STEP_##kind, like, 0, value}
+#define MATCH(op, operand_count, mirror)             \
+    {                                                \
+        IR_OP_##op, 0, operand_count, IR_OP_##mirror \
+    }
+#define MAKE(op, like, operand_count, is_extended)   \
+    {                                                \
+        IR_OP_##op, like, operand_count, is_extended \
+    }
+#define S(kind, like, value)           \
+    {                                  \
+        IR_STEP_##kind, like, 0, value \
+    }
 #define END S(END, 0, 0)
 
 #define FILTER_BIT(op, bit)

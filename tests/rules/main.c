@@ -97,7 +97,8 @@ static bool try_instance(trial *t, const uint64_t *first_constant)
     if (t->problem)
         return false;
     uint32_t bits = input_bits(in);
-    bool is_exhaustive = !(in->rule->freedoms & IR_ALLOW_INEXACT) && bits <= (t->has_been_exhaustive ? 9 : EXHAUSTIVE_BITS);
+    bool is_exhaustive =
+        !(in->rule->freedoms & IR_ALLOW_INEXACT) && bits <= (t->has_been_exhaustive ? 9 : EXHAUSTIVE_BITS);
     t->has_been_exhaustive |= is_exhaustive && bits > 9;
     long compared = ir_op_of(in->m, value) == IR_OP_UNDEF ? check_undoes_itself(in)
                                                           : compare_values(in, in->values[0], value, is_exhaustive);
@@ -178,5 +179,5 @@ int main(int argc, char **argv)
         if (argc < 3 || !strcmp(argv[2], names[i]))
             ++*(check_rule(i, seed) ? &passed : &failed);
     printf("%u rules passed, %u failed\n", passed, failed);
-    return failed || !passed;
+    return !check_possible_ones() || failed || !passed;
 }

@@ -38,4 +38,6 @@ uint32_t input_bits(const instance *in);
 /* Gives the number of lanes that were compared, or -1 after printing a difference. */
 long compare_values(instance *in, ir_id original, ir_id rewritten, bool is_exhaustive);
 
+bool check_possible_ones(void);
+
 #endif

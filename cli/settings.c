@@ -11,6 +11,7 @@ const char cli_settings_help[] =
     "  --passes LIST              run these passes instead, in order: NAME or NAME(A=1,B); see `shale passes`\n"
     "  --spec ID|NAME=VALUE       fix a specialization constant: true, false, -3, 0.5, or bits as 0x3f00\n"
     "  --freeze-spec              fix the other specialization constants at their defaults\n"
+    "  --fp16, --fp16=all         compute in 16 bits: RelaxedPrecision floats, or nearly all floats\n"
     "  --strip-debug              remove names, source text and all debug information\n"
     "  --preserve-bindings        keep unused resources\n"
     "  --preserve-interface       keep unused inputs and outputs\n"
@@ -163,6 +164,10 @@ static bool take_switch(cli_arguments *arguments, cli_settings *settings)
         settings->level = SHALE_LEVEL_SIZE;
     else if (cli_take_flag(arguments, "--freeze-spec"))
         settings->flags |= SHALE_FREEZE_SPEC_CONSTANTS;
+    else if (cli_take_flag(arguments, "--fp16=all"))
+        settings->flags |= SHALE_FP16_ALL;
+    else if (cli_take_flag(arguments, "--fp16"))
+        settings->flags |= SHALE_FP16;
     else if (cli_take_flag(arguments, "--strip-debug"))
         settings->flags |= SHALE_STRIP_DEBUG;
     else if (cli_take_flag(arguments, "--preserve-bindings"))

@@ -58,7 +58,9 @@ enum shale_flag {
     SHALE_PRESERVE_BINDINGS = 1 << 1,       /* Keep unused resources. */
     SHALE_PRESERVE_INTERFACE = 1 << 2,      /* Keep unused inputs and outputs. */
     SHALE_PRESERVE_SPEC_CONSTANTS = 1 << 3, /* Keep unused specialization constants. */
-    SHALE_FREEZE_SPEC_CONSTANTS = 1 << 4    /* Fix those that are given no value at their defaults. */
+    SHALE_FREEZE_SPEC_CONSTANTS = 1 << 4,   /* Fix those that are given no value at their defaults. */
+    SHALE_FP16 = 1 << 5,                    /* Compute RelaxedPrecision floats in 16 bits. */
+    SHALE_FP16_ALL = 1 << 6                 /* Also all others that feed no position, depth or texture coordinate. */
 };
 
 /* All memory for these options, and for work done with them, comes from `allocate`; NULL means malloc. */

@@ -3,6 +3,7 @@
 
 #include "api/spec_constants.h"
 #include "ir/validate.h"
+#include "lower/precision/fp16.h"
 
 void ir_after_step(ir_module *m, const shale_options *options, const char *step, bool changed)
 {
@@ -41,6 +42,37 @@ static bool run_pass(void *user, ir_pass pass)
     return run_with(user, pass, NULL);
 }
 
+static void after_fp16_pass(void *user, const char *name, bool changed)
+{
+    const runner *r = user;
+    ir_after_step(r->module, r->options, name, changed);
+}
+
+static bool lists_capability(const shale_options *options, uint32_t capability)
+{
+    for (uint32_t i = 0; i < options->capability_count; i++)
+        if (options->capabilities[i] == capability)
+            return true;
+    return false;
+}
+
+static void run_fp16(runner *r)
+{
+    const shale_options *options = r->options;
+    if (options->capability_count && !lists_capability(options, SpvCapabilityFloat16)) {
+        ir_log(r->module->context, SHALE_LOG_WARNING, SHALE_NO_OFFSET,
+               "nothing is narrowed to 16 bits, since the allowed capabilities lack Float16");
+        return;
+    }
+    ir_lower_to_fp16(r->module,
+                     &(ir_fp16_options){.options = &r->pass_options,
+                                        .relaxes_all = options->flags & SHALE_FP16_ALL,
+                                        .cleans_up = options->level != SHALE_LEVEL_NONE,
+                                        .allows_16bit_textures = lists_capability(options, SpvCapabilityFloat16ImageAMD),
+                                        .after_pass = after_fp16_pass,
+                                        .user = r});
+}
+
 void ir_transform(ir_module *m, const shale_options *options)
 {
     runner r = {m,
@@ -60,4 +92,6 @@ void ir_transform(ir_module *m, const shale_options *options)
         run_with(&r, options->passes[i].pass, options->passes[i].values);
     if (!options->pass_count && options->level != SHALE_LEVEL_NONE)
         ir_optimize(m, &r.pass_options, run_pass, &r);
+    if (options->flags & (SHALE_FP16 | SHALE_FP16_ALL))
+        run_fp16(&r);
 }

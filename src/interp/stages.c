@@ -354,6 +354,7 @@ static bool is_masked_out(ir_subgroup *s, uint32_t lane)
 
 static void deliver(ir_subgroup *s, const ir_port *port, uint32_t lane, uint64_t index, ir_scalar value)
 {
+    value.undefined &= (uint8_t)ir_bit_mask(port->size);
     if (is_medium(port))
         value = ir_scalar_of(resize(port, resize(port, value.bits, port->shape.bits, 16), 16, 32), value.undefined);
     ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(s->machine, port->binding), true);

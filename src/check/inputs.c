@@ -25,6 +25,7 @@ typedef struct provider {
     ir_context *context;
     uint32_t steps;
     uint32_t stage;
+    bool is_read;      /* The variable in hand. */
     ir_map mapped;     /* By pointee: one more than its place in `pointees`. */
     ir_words pointees; /* Of device addresses. */
     IR_ARRAY(uint64_t) addresses;
@@ -336,6 +337,7 @@ static void provide_component(provider *p, place at, ir_shape shape)
     ir_shape earlier = r->shapes[at.component % 4 * 4];
     if (earlier.kind == shape.kind && earlier.bits == 32 && shape.bits == 16) {
         r->binding.medium_components |= (uint8_t)(1U << at.component % 4);
+        p->trial->rounds_midway |= at.is_output && p->is_read;
         return;
     }
     /* An output starts with a value that shows whether the pixel was discarded. */
@@ -503,6 +505,7 @@ void ir_trial_provide(ir_trial *trial, const ir_module *m, ir_id subject)
     ir_shader_info info = ir_gather_shader_info(m, p.context, subject);
     for (uint32_t i = 0; i < info.variables.count; i++) {
         ir_variable_use use = info.variables.items[i];
+        p.is_read = use.access & IR_ACCESS_READ;
         if (ir_op_of(m, use.variable) == IR_OP_PARAM)
             provide_kernel_argument(&p, use.variable, i);
         else if (use.used || ir_operand(m, use.variable, 0))

@@ -15,7 +15,7 @@ typedef struct attempt {
 } attempt;
 
 /* The first nudge shrinks every float and the second grows it; the others choose for each. */
-static void nudge_floats(const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
+static void nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
 {
     bool is_float_image = r->binding.has_image && r->binding.image.format == SHALE_TEXEL_R32G32B32A32_SFLOAT;
     if (r->binding.kind == IR_BIND_OUTPUT || (!r->shapes && !is_float_image))
@@ -27,7 +27,8 @@ static void nudge_floats(const ir_resource *r, uint8_t *bytes, uint32_t nudge, i
         uint64_t bits = ir_load_bytes(bytes + at, ir_scalar_size(shape));
         uint32_t step = nudge <= 2 ? (nudge - 1) * 2 * NUDGE_ULPS : ir_random_below(random, 2 * NUDGE_ULPS + 1);
         /* The last bit of a half is bit 13 of a float. */
-        uint64_t ulp = r->binding.medium_components >> at / 4 % 4 & 1 ? 1U << 13 : 1;
+        bool is_medium = trial->rounds_midway || r->binding.medium_components >> at / 4 % 4 & 1;
+        uint64_t ulp = is_medium && shape.bits == 32 ? 1U << 13 : 1;
         if ((bits & ir_bit_mask(shape.bits - 1U)) > NUDGE_ULPS * ulp)
             ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + step * ulp - NUDGE_ULPS * ulp);
     }
@@ -106,7 +107,7 @@ ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject
         a.contents[i].bytes = copy_of(context, r->binding.data, r->binding.size);
         a.contents[i].undefined = r->is_written ? ir_scratch_zeroed(context, r->binding.size + 1, 1) : NULL;
         if (conditions.nudge)
-            nudge_floats(r, a.contents[i].bytes, conditions.nudge, &random);
+            nudge_floats(trial, r, a.contents[i].bytes, conditions.nudge, &random);
     }
     /* A context of its own, since a run that fails is no failure of the check. */
     ir_context inner = {.allocate = context->allocate, .allocate_user = context->allocate_user};

@@ -20,7 +20,8 @@ typedef struct ir_resource {
 typedef struct ir_trial {
     ir_context *context;
     ir_random random;
-    uint32_t style; /* Decides the range of the numbers. */
+    uint32_t style;     /* Decides the range of the numbers. */
+    bool rounds_midway; /* A version reads back an output that it has narrowed to 16 bits. */
     IR_ARRAY(ir_resource) resources;
 } ir_trial;
 

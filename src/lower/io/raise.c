@@ -112,6 +112,14 @@ static ir_id sample_of(ir_builder *b, ir_id barycentric)
     return ir_build_extract(b, ir_build_cast(b, ir_vector_type(m, ir_int_type(m, 32, true), 2), barycentric), 0);
 }
 
+static bool can_interpolate_halves(const ir_module *m)
+{
+    IR_FOR_EACH(m, item, IR_HEADER)
+        if (ir_op_of(m, item) == IR_OP_EXTENSION && ir_text_is(m, item, "SPV_AMD_gpu_shader_half_float"))
+            return true;
+    return false;
+}
+
 static ir_id build_load(ir_builder *b, const ir_io_node *leaf, ir_id id, ir_id pointer)
 {
     ir_module *m = b->m;
@@ -124,6 +132,8 @@ static ir_id build_load(ir_builder *b, const ir_io_node *leaf, ir_id id, ir_id p
     if (wanted != declared) {
         if (!wanted || wanted == IR_OP_BARYCENTRIC_SAMPLE)
             refuse(m, id, "SPIR-V cannot interpolate its variable with this barycentric");
+        if (ir_shape_of(m, id).bits == 16 && !can_interpolate_halves(m))
+            refuse(m, id, "SPIR-V's interpolation functions need 32 bits, so leave it out of varying_mask");
         ir_add_capability(m, SpvCapabilityInterpolationFunction);
         op = wanted == IR_OP_BARYCENTRIC_CENTROID    ? IR_OP_AT_CENTROID
              : wanted == IR_OP_BARYCENTRIC_AT_SAMPLE ? IR_OP_AT_SAMPLE

@@ -175,9 +175,34 @@ static bool has_form(const ir_module *m, ir_id id, const form *f)
     return true;
 }
 
+static bool hides_lanes(const ir_module *m, ir_id value)
+{
+    ir_op op = ir_op_of(m, value);
+    return op == IR_OP_CONSTRUCT || op == IR_OP_EXTRACT || op == IR_OP_INSERT || op == IR_OP_SHUFFLE ||
+           op == IR_OP_UNDEF || op == IR_OP_COMPOSITE;
+}
+
+/* The commonest cases, told without tracing: a construct of plain values, and a swizzle of one. */
+static bool is_plainly_best(const ir_module *m, ir_id id)
+{
+    uint32_t count = ir_operand_count(m, id);
+    for (uint32_t i = 0; i < count; i++)
+        if (hides_lanes(m, ir_operand(m, id, i)))
+            return false;
+    if (ir_op_of(m, id) != IR_OP_SHUFFLE)
+        return ir_op_of(m, id) == IR_OP_CONSTRUCT && count > 1;
+    uint32_t available = ir_shape_of(m, ir_operand(m, id, 0)).lanes;
+    for (uint32_t i = 0; i < ir_literal_count(m, id); i++)
+        if (ir_literal(m, id, i) >= available)
+            return false;
+    return ir_operand(m, id, 0) == ir_operand(m, id, 1) && ir_literal_count(m, id) < available;
+}
+
 ir_id ir_fold_vector(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
+    if (is_plainly_best(m, id))
+        return id;
     ir_id type = ir_type_of(m, id);
     uint32_t count = ir_shape_of_type(m, type).lanes;
     lane_source sources[IR_MAX_LANES];

@@ -145,6 +145,10 @@ typedef struct ir_module {
     uint32_t memory_model;
     shale_environment environment;
     ir_id workgroup_size; /* The constant that is the WorkgroupSize built-in, if any. */
+
+    /* What lets passes skip work. Neither is part of the program. */
+    bool has_made[IR_OP_COUNT]; /* Whether a node was ever made with this opcode. */
+    ir_id first_unsimplified;   /* Within a pipeline, the node count when `simplify` last ended; else 0. */
 } ir_module;
 
 /* What to make a node from. The arrays must not point into the module, which may move. */
@@ -298,6 +302,7 @@ IR_HOT_INLINE ir_id ir_allocate(ir_module *m, ir_op op, ir_id type, uint32_t ope
     ir_id id = m->node_count++;
     uint32_t words = m->word_count;
     m->word_count = words + size;
+    m->has_made[op] = true;
     m->nodes[id] = (ir_node){.op = (uint16_t)op,
                              .literal_count = (uint16_t)literal_count,
                              .type = type,

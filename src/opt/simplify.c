@@ -13,11 +13,12 @@
 #include "opt/passes.h"
 
 enum feature { CONSTANTS = 1, COPIES = 2, NUMBERS = 4, CONTROL = 8, BRANCHES = 16, ALGEBRA = 32, EVERYTHING = 63 };
-enum { MAX_SWEEPS = 4 };
+enum { MAX_SWEEPS = 4, PATTERN_DEPTH = 3 };
 
 typedef struct simplifier {
     ir_builder b; /* First, so that a refiner can find the rest. */
     uint32_t features;
+    ir_id first_fresh; /* Older nodes have been swept before. */
     ir_numbering numbering;
     ir_algebra algebra;
     ir_flow flow;
@@ -93,6 +94,29 @@ static bool is_needless(simplifier *s, ir_id id)
            !ir_has_flag(m, id, IR_VOLATILE) && ir_storage(m, ir_operand(m, id, 0)) == SpvStorageClassFunction;
 }
 
+/*
+ * Gives whether folding could find anything that the last sweep did not. A value's `scratch` is how many more steps of
+ * users a change to it concerns, which is as deep as patterns look.
+ */
+IR_HOT_INLINE bool update_operands(const simplifier *s, ir_id id)
+{
+    ir_module *m = s->b.m;
+    const ir_id *operands = ir_raw_operands(m, id);
+    uint32_t reach = id >= s->first_fresh ? PATTERN_DEPTH + 1 : 0;
+    for (uint32_t i = ir_operand_count(m, id); i--;) {
+        const ir_node *operand = ir_at(m, operands[i]);
+        if (operand->op == IR_OP_REPLACED) {
+            ir_update_operands(m, id);
+            reach = PATTERN_DEPTH;
+            break;
+        }
+        uint32_t inherited = operands[i] >= s->first_fresh ? PATTERN_DEPTH : operand->scratch;
+        reach = IR_MAX(reach, operand->parent > IR_FUNCTIONS ? inherited : 0);
+    }
+    ir_at(m, id)->scratch = reach ? reach - 1 : 0;
+    return reach;
+}
+
 static void sweep_region(simplifier *s, ir_id region)
 {
     ir_module *m = s->b.m;
@@ -101,14 +125,14 @@ static void sweep_region(simplifier *s, ir_id region)
         ir_assume_inside(&s->facts, m, region);
     ir_at(m, region)->scratch = true;
     for (ir_id id = ir_next(m, region); id != region;) {
-        ir_update_operands(m, id);
+        bool is_fresh = update_operands(s, id);
         if (ir_has_trait(m, id, IR_CONSTRUCT)) {
             id = sweep_construct(s, id);
             continue;
         }
         ir_builder_move(&s->b, id);
         if (!ir_has_trait(m, id, IR_WRITES)) {
-            ir_id value = refine(&s->b, id);
+            ir_id value = is_fresh ? refine(&s->b, id) : ir_number_value(&s->numbering, m, id);
             if (value == id && s->facts.values.count)
                 value = refine_by_facts(s, id);
             if (value != id) {
@@ -132,6 +156,7 @@ static bool run(ir_module *m, uint32_t features)
                        .work = (features & CONTROL ? IR_FLOW_PRUNE : 0U) | (features & COPIES ? IR_FLOW_PHIS : 0U) |
                                (features & BRANCHES ? IR_FLOW_SELECTS : 0U)};
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
+        s.first_fresh = features == EVERYTHING ? m->first_unsimplified : 0;
         for (uint32_t sweeps = 0; sweeps < MAX_SWEEPS; sweeps++) {
             s.flow.missed_something = false;
             sweep_region(&s, ir_first_region(m, function));
@@ -139,8 +164,11 @@ static bool run(ir_module *m, uint32_t features)
                 break;
             /* The table would offer values from further down. */
             s.numbering = (ir_numbering){0};
+            s.first_fresh = features == EVERYTHING ? m->node_count : 0;
         }
     }
+    if (features == EVERYTHING && m->first_unsimplified)
+        m->first_unsimplified = m->node_count;
     return s.b.changed;
 }
 

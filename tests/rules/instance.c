@@ -239,6 +239,10 @@ static ir_id random_constant(instance *in, ir_id type)
         lanes[i] = i && choice > 1 ? lanes[0] : random_lane(in, shape);
     if (!choice)
         lanes[random_below(in, shape.lanes)] = shape.kind == IR_KIND_FLOAT ? ir_float_bits(1, shape.bits) : 1;
+    /* Conditions compare constants, so their edges are where two are equal or neighbours. */
+    if (shape.kind == IR_KIND_INT && !random_below(in, 3))
+        return ir_constant(in->m, type, in->last_constant + random_below(in, 3) - 1);
+    in->last_constant = lanes[0];
     return ir_constant_from_lanes(in->m, type, lanes);
 }
 
@@ -252,7 +256,7 @@ static ir_id make_leaf(instance *in, uint32_t slot, const uint64_t **first_const
     case IR_STEP_KNOWN:
         if (!*first_constant)
             return random_constant(in, type);
-        bits = **first_constant;
+        bits = in->last_constant = **first_constant;
         *first_constant = NULL;
         return ir_constant(in->m, type, bits);
     case IR_STEP_ANY:

@@ -7,6 +7,7 @@
 typedef struct instance {
     ir_module *m;
     uint64_t random;
+    uint64_t last_constant;
     const ir_rule *rule;
     const ir_step *pattern;
     uint32_t slot_count;

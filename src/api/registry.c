@@ -29,9 +29,11 @@ typedef struct pass_row {
 #define IR_NUMBER(name, largest, initial) {#name, NUMBER, "", initial, largest},
 #define IR_CHOICE(name, words, initial) {#name, CHOICE, words, initial, 0},
 #define IR_SET(name, words, initial) {#name, SET, words, initial, 0},
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list of initializers. */
 #define IR_LOWERING(name, function, summary, parameters)              \
     static const parameter function##_parameters[] = {parameters{0}}; \
     _Static_assert(IR_COUNT_OF(function##_parameters) <= IR_MAX_PARAMETERS + 1, name " has too many parameters");
+/* NOLINTEND(bugprone-macro-parentheses) */
 #include "lower/passes.def"
 #undef IR_LOWERING
 #undef IR_FLAG

@@ -31,9 +31,11 @@ class Lowering(CommandTest):
 
     def test_both_forms_have_the_same_interface(self) -> None:
         self.shale("opt", SKIN, "-o", "low.ir", "--passes", "lower-io")
-        plain, lowered = (self.info(path)["entry_points"][0]["variables"] for path in (SKIN, "low.ir"))
-        self.assertTrue(any(variable["written"] for variable in lowered))
-        self.assertCountEqual(lowered, plain)
+        plain, lowered = (self.info(path)["entry_points"][0] for path in (SKIN, "low.ir"))
+        self.assertTrue(all(output["written"] for output in lowered["outputs"]))
+        for kind in "inputs", "outputs":
+            # Structs are numbered in the order in which a file has them.
+            self.assertCountEqual(*([variable | {"struct": 0} for variable in form[kind]] for form in (plain, lowered)))
 
     def test_check_follows_a_module_down_to_16_bits(self) -> None:
         self.assertTrue(self.shale("check", SKIN, "--passes", NARROW).stdout.startswith(b"same"))

@@ -30,9 +30,16 @@ uint32_t ir_io_part_at(ir_io_parts *p, ir_id variable, const ir_id *path, uint32
 /* Of every chosen variable. Gives whether there was any access. */
 bool ir_redirect_to_parts(ir_io_parts *p);
 
-/* In the order in which they were made. */
-#define IR_FOR_EACH_PART(p, part, variable)                                                              \
-    for (const ir_io_part *part = &(p)->parts.items[ir_map_get(&(p)->first_of, variable)]; (part)->node; \
-         (part) = &(p)->parts.items[(part)->next])
+/* In the order in which they were made. These give NULL after the last. */
+static inline const ir_io_part *ir_first_part(const ir_io_parts *p, ir_id variable)
+{
+    uint32_t first = ir_map_get(&p->first_of, variable);
+    return first ? &p->parts.items[first] : NULL;
+}
+
+static inline const ir_io_part *ir_next_part(const ir_io_parts *p, const ir_io_part *part)
+{
+    return part->next ? &p->parts.items[part->next] : NULL;
+}
 
 #endif

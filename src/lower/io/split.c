@@ -103,6 +103,14 @@ static void name_part(ir_module *m, const ir_io_part *part, ir_id type)
                 IR_RECIPE(.op = IR_OP_NAME, .literals = literals.items, .literal_count = literals.count));
 }
 
+/* Validators ask this of a variable, though not of a struct's member. */
+static bool must_be_flat(const ir_module *m, const ir_io_node *node)
+{
+    ir_shape shape = ir_shape_of_type(m, ir_without_arrays(m, node->type));
+    return node->stage == SpvExecutionModelFragment && !node->is_output && !node->is_per_vertex &&
+           !(node->qualifiers & IR_QUALIFIER_FLAT) && (shape.kind == IR_KIND_INT || shape.bits == 64);
+}
+
 static void describe_part(ir_module *m, const ir_io_node *nodes, const ir_io_part *part)
 {
     const ir_io_node *node = &nodes[part->node];
@@ -110,6 +118,8 @@ static void describe_part(ir_module *m, const ir_io_node *nodes, const ir_io_par
         decorate(m, part->variable, SpvDecorationLocation, node->io.location + part->offset);
     if (node->io.component)
         decorate(m, part->variable, SpvDecorationComponent, node->io.component);
+    if (must_be_flat(m, node))
+        ir_add_note(m, part->variable, IR_RECIPE(.op = IR_OP_DECORATION, IR_LITERALS(IR_WHOLE, SpvDecorationFlat)));
     for (; node->parent; node = &nodes[node->parent])
         if (!nodes[node->parent].stride)
             inherit_decorations(m, part->variable, nodes[node->parent].type,
@@ -127,8 +137,8 @@ static void replace_in_interface(const ir_io_parts *p, ir_id entry)
         ir_id variable = ir_operand(m, entry, i);
         if (!ir_is_chosen(m, variable))
             ir_push(m->context, &list, variable);
-        IR_FOR_EACH_PART(p, part, variable)
-        ir_push(m->context, &list, part->variable);
+        for (const ir_io_part *part = ir_first_part(p, variable); part; part = ir_next_part(p, part))
+            ir_push(m->context, &list, part->variable);
     }
     ir_truncate_operands(m, entry, 2);
     for (uint32_t i = 0; i < list.count; i++)

@@ -53,8 +53,7 @@ static void copy_all(const ir_io_parts *p, ir_builder b, ir_id entry, bool is_ou
 {
     ir_module *m = b.m;
     for (uint32_t i = 2; i < ir_operand_count(m, entry); i++) {
-        IR_FOR_EACH_PART(p, part, ir_operand(m, entry, i))
-        {
+        for (const ir_io_part *part = ir_first_part(p, ir_operand(m, entry, i)); part; part = ir_next_part(p, part)) {
             const ir_io_node *node = &p->variables.interface.nodes.items[part->node];
             if (node->is_output != is_output || (is_output && !part->is_written))
                 continue;
@@ -104,7 +103,8 @@ bool ir_io_to_temporaries(ir_module *m, const ir_io_to_temporaries_arguments *ar
     }
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         for (uint32_t i = 2; m->version >= SPV_VERSION(1, 4) && i < ir_operand_count(m, entry); i++)
-            IR_FOR_EACH_PART(&p, part, ir_operand(m, entry, i))
-    ir_append_operand(m, entry, part->variable);
+            for (const ir_io_part *part = ir_first_part(&p, ir_operand(m, entry, i)); part;
+                 part = ir_next_part(&p, part))
+                ir_append_operand(m, entry, part->variable);
     return true;
 }

@@ -17,11 +17,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 ENTRY_POINT, TYPE_FLOAT, TYPE_VECTOR, TYPE_MATRIX, DECORATE, FCONVERT = 15, 22, 23, 24, 71, 115
-FRAGMENT, RELAXED_PRECISION = 4, 0
+FRAGMENT, RELAXED_PRECISION, EXT_INST, FMA = 4, 0, 12, 50
 # OpExtInst, conversions from integers, and OpFNegate to OpDot.
 ARITHMETIC = {12, 111, 112, 127, 129, 131, 133, 136, *range(140, 149)}
 
@@ -31,9 +31,10 @@ class Counts:
     conversions: int = 0
     narrow: int = 0
     operations: int = 0
+    narrow_fused: int = 0
 
     def __add__(self, other: Counts) -> Counts:
-        return Counts(self.conversions + other.conversions, self.narrow + other.narrow, self.operations + other.operations)
+        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 def instructions(module: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
@@ -55,14 +56,20 @@ def count(module: bytes) -> Counts:
         elif opcode == FCONVERT:
             total += Counts(conversions=1)
         elif opcode in ARITHMETIC and operands[0] in widths:
-            total += Counts(narrow=int(widths[operands[0]] == 16), operations=1)
+            narrow = int(widths[operands[0]] == 16)
+            is_fused = opcode == EXT_INST and operands[3] == FMA
+            total += Counts(narrow=narrow, operations=1, narrow_fused=narrow * is_fused)
     return total
+
+
+def is_fragment_shader(module: bytes) -> bool:
+    return any(opcode == ENTRY_POINT and operands[0] == FRAGMENT for opcode, operands in instructions(module))
 
 
 def is_mediump_fragment_shader(module: bytes) -> bool:
     code = list(instructions(module))
     relaxed = {operands[0] for opcode, operands in code if opcode == DECORATE and operands[1] == RELAXED_PRECISION}
-    return any(opcode == ENTRY_POINT and operands[0] == FRAGMENT for opcode, operands in code) and any(
+    return is_fragment_shader(module) and any(
         opcode in ARITHMETIC and operands[1] in relaxed for opcode, operands in code
     )
 
@@ -80,7 +87,9 @@ def output_of(*command: str | Path) -> bytes | None:
 
 
 def fault_in(module: bytes, validator_arguments: list[str]) -> str:
-    done = subprocess.run([tool("spirv-val"), *validator_arguments, "-"], input=module, capture_output=True, check=False)
+    done = subprocess.run(
+        [tool("spirv-val"), *validator_arguments, "-"], input=module, capture_output=True, check=False
+    )
     return (done.stdout + done.stderr).decode(errors="replace").strip() if done.returncode else ""
 
 
@@ -121,6 +130,16 @@ def check_validity(shale: Path, modules: dict[Path, list[str]]) -> bool:
     return not faults
 
 
+def relax_all(modules: dict[Path, list[str]], folder: Path) -> dict[Path, list[str]]:
+    """Copies of the fragment shaders in which every float operation is mediump."""
+    copies = {}
+    for number, (path, validator_arguments) in enumerate(modules.items()):
+        if is_fragment_shader(path.read_bytes()) and (copy := output_of(tool("spirv-opt"), path, "--relax-float-ops")):
+            (folder / f"{number}-{path.name}").write_bytes(copy)
+            copies[folder / f"{number}-{path.name}"] = validator_arguments
+    return copies
+
+
 def compare(shale: Path, modules: dict[Path, list[str]], least_operations: int) -> bool:
     ours, theirs, shaders, peer_failures = Counts(), Counts(), 0, 0
     print("conversions, 16-bit operations and all float operations: shale | spirv-opt")
@@ -137,13 +156,16 @@ def compare(shale: Path, modules: dict[Path, list[str]], least_operations: int) 
         a, b = count(own), count(peer)
         if b.narrow >= least_operations:
             ours, theirs, shaders = ours + a, theirs + b, shaders + 1
-            print(f"{a.conversions:4}{a.narrow:5}{a.operations:5} |{b.conversions:5}{b.narrow:5}{b.operations:5}  {path}")
+            print(
+                f"{a.conversions:4}{a.narrow:5}{a.operations:5} |{b.conversions:5}{b.narrow:5}{b.operations:5}  {path}"
+            )
     print(f"{shaders} shaders; spirv-opt failed or wrote an invalid module for {peer_failures} more")
     if shaders:
         print(f"conversions: {ours.conversions} / {theirs.conversions} = {ours.conversions / theirs.conversions:.2f}")
         print(f"16-bit operations: {ours.narrow} / {theirs.narrow} = {ours.narrow / theirs.narrow:.2f}")
-        print(f"their share of float operations: {ours.narrow / ours.operations:.0%}", end=" ")
-        print(f"against {theirs.narrow / theirs.operations:.0%}")
+        unfused = ours.narrow + ours.narrow_fused, theirs.narrow + theirs.narrow_fused
+        print(f"with an fma as two: {unfused[0]} / {unfused[1]} = {unfused[0] / unfused[1]:.2f}")
+        print(f"operations left wider: {ours.operations - ours.narrow} / {theirs.operations - theirs.narrow}")
     return shaders > 0
 
 
@@ -155,11 +177,14 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="only this folder of the corpus; may be repeated")
     parser.add_argument("--sample", type=int, default=0, help="only this many modules, chosen by a fixed seed")
     parser.add_argument("--least", type=int, default=1, help="compare where spirv-opt narrows this many operations")
+    parser.add_argument("--relax", action="store_true", help="compare after `spirv-opt --relax-float-ops`")
     arguments = parser.parse_args()
     modules = list_modules(arguments.corpus, arguments.set, arguments.sample)
     if arguments.what == "valid":
         sys.exit(not check_validity(arguments.shale, modules))
-    sys.exit(not compare(arguments.shale, modules, max(arguments.least, 1)))
+    with tempfile.TemporaryDirectory() as folder:
+        modules = relax_all(modules, Path(folder)) if arguments.relax else modules
+        sys.exit(not compare(arguments.shale, modules, max(arguments.least, 1)))
 
 
 if __name__ == "__main__":

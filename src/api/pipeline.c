@@ -64,13 +64,13 @@ static void run_fp16(runner *r)
                "nothing is narrowed to 16 bits, since the allowed capabilities lack Float16");
         return;
     }
-    ir_lower_to_fp16(r->module,
-                     &(ir_fp16_options){.options = &r->pass_options,
-                                        .relaxes_all = options->flags & SHALE_FP16_ALL,
-                                        .cleans_up = options->level != SHALE_LEVEL_NONE,
-                                        .allows_16bit_textures = lists_capability(options, SpvCapabilityFloat16ImageAMD),
-                                        .after_pass = after_fp16_pass,
-                                        .user = r});
+    ir_lower_to_fp16(
+        r->module, &(ir_fp16_options){.options = &r->pass_options,
+                                      .relaxes_all = options->flags & SHALE_FP16_ALL,
+                                      .cleans_up = options->level != SHALE_LEVEL_NONE,
+                                      .allows_16bit_textures = lists_capability(options, SpvCapabilityFloat16ImageAMD),
+                                      .after_pass = after_fp16_pass,
+                                      .user = r});
 }
 
 void ir_transform(ir_module *m, const shale_options *options)

@@ -146,6 +146,12 @@ static void note_reason(subject *s, const char *reason)
         copy_printable(s->reason, reason);
 }
 
+static bool lowers_precision(const char *step)
+{
+    return step && (!strcmp(step, "lower-mediump-alu") || !strcmp(step, "lower-mediump-vars") ||
+                    !strcmp(step, "legalize-16bit-texture"));
+}
+
 /* Gives false if the run cannot be compared. */
 static bool try_version(checker *c, subject *s, const ir_trial *trial, const ir_outcome *before, uint32_t version,
                         bool *was_rounded)
@@ -208,6 +214,7 @@ static void try_input(void *argument)
     bool was_rounded = false;
     for (uint32_t version = 1; counts && version < c->culprit; version++) {
         ir_scratch_mark mark = ir_scratch_save(c->context);
+        trial.rounds_midway |= lowers_precision(c->versions[version].name);
         counts = try_version(c, s, &trial, &before, version, &was_rounded);
         ir_scratch_restore(c->context, mark);
         if (c->culprit == version) {

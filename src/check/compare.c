@@ -74,6 +74,8 @@ static bool is_close(const comparison *c, cell at, value before, value after)
         return false;
     if (!isfinite(before.real))
         return !c->keeps_infinities || (isnan(before.real) && isnan(after.real));
+    if (c->trial->rounds_midway)
+        return fabs(before.real) > 65504 || fabs(after.real - before.real) <= 0x1p-7 * fabs(before.real) + 0x1p-10;
     if (c->trial->resources.items[at.resource].binding.medium_components >> at.at / 4 % 4 & 1)
         at.shape.bits = 16;
     double tolerance = at.shape.bits == 16 ? 0x1p-8 : at.shape.bits == 32 ? 0x1p-18 : 0x1p-45;

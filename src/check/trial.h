@@ -21,7 +21,7 @@ typedef struct ir_trial {
     ir_context *context;
     ir_random random;
     uint32_t style;     /* Decides the range of the numbers. */
-    bool rounds_midway; /* A version reads back an output that it has narrowed to 16 bits. */
+    bool rounds_midway; /* A version computes in 16 bits, or reads back an output that it has narrowed. */
     IR_ARRAY(ir_resource) resources;
 } ir_trial;
 

@@ -74,7 +74,10 @@ static int64_t read_integer(texture *t, ir_id value, uint32_t cell)
 {
     if (cell >= ir_cell_count(t->s, value))
         return 0;
-    ir_scalar scalar = ir_read_signed(t->s, value, cell, t->lane);
+    ir_shape shape = ir_shape_of(t->s->machine->m, value);
+    bool is_offset = value == t->sources[IR_SOURCE_OFFSET] || value == t->sources[IR_SOURCE_CONST_OFFSET];
+    bool is_unsigned = shape.bits == 16 && !(shape.traits & IR_TYPE_SIGNED) && !is_offset;
+    ir_scalar scalar = (is_unsigned ? ir_read : ir_read_signed)(t->s, value, cell, t->lane);
     t->is_undefined |= scalar.undefined != 0;
     /* Far enough out to miss every image, and safe to add to. */
     return IR_MAX(IR_MIN((int64_t)scalar.bits, (int64_t)1 << 40), -((int64_t)1 << 40));

@@ -138,6 +138,16 @@ void ir_add_capability(ir_module *m, uint32_t capability)
         ir_append(m, IR_HEADER, ir_create(m, IR_RECIPE(.op = IR_OP_CAPABILITY, IR_LITERALS(capability))));
 }
 
+void ir_add_extension(ir_module *m, const char *name)
+{
+    IR_FOR_EACH(m, item, IR_HEADER)
+        if (ir_op_of(m, item) == IR_OP_EXTENSION && ir_text_is(m, item, name))
+            return;
+    ir_words text = ir_pack_text(m->context, name, strlen(name));
+    ir_append(m, IR_HEADER,
+              ir_create(m, IR_RECIPE(.op = IR_OP_EXTENSION, .literals = text.items, .literal_count = text.count)));
+}
+
 bool ir_is_kernel_module(const ir_module *m)
 {
     return m->memory_model == SpvMemoryModelOpenCL && !ir_declares_capability(m, SpvCapabilityShader);

@@ -29,6 +29,7 @@ void ir_classify_variable(ir_module *m, ir_id variable);
 /* Capabilities that are only implied by others do not count. */
 bool ir_declares_capability(const ir_module *m, uint32_t capability);
 void ir_add_capability(ir_module *m, uint32_t capability);
+void ir_add_extension(ir_module *m, const char *name);
 
 /* Whether the module is for OpenCL, whose control flow need not be structured. */
 bool ir_is_kernel_module(const ir_module *m);

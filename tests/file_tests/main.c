@@ -152,6 +152,9 @@ static ir_module *run_step(ir_module *m, const char *step, uint32_t *flags)
         options.pass_count = 1;
     } else if (!strcmp(step, "-O") || !strcmp(step, "-Os")) {
         options.level = step[2] ? SHALE_LEVEL_SIZE : SHALE_LEVEL_SPEED;
+    } else if (!strcmp(step, "--fp16") || !strcmp(step, "--fp16=all")) {
+        options.flags |= strchr(step, '=') ? SHALE_FP16_ALL : SHALE_FP16;
+        options.level = SHALE_LEVEL_SPEED;
     } else if (!strcmp(step, "--freeze-spec")) {
         ir_specialize(m, NULL, 0, true);
     } else if (begins(step, "--spec=") && strchr(step + strlen("--spec="), '=')) {

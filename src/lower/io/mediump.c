@@ -49,26 +49,15 @@ static bool is_selected(const job *j, const ir_io_node *leaf)
     return !is_varying(leaf) || flags & IR_IO_PATCH || is_in_mask(j->narrow->varying_mask, leaf->io);
 }
 
-static void add_extension(ir_module *m, const char *name, size_t length)
-{
-    IR_FOR_EACH(m, item, IR_HEADER)
-        if (ir_op_of(m, item) == IR_OP_EXTENSION && ir_text_is(m, item, name))
-            return;
-    ir_words text = ir_pack_text(m->context, name, length);
-    ir_append(m, IR_HEADER,
-              ir_create(m, IR_RECIPE(.op = IR_OP_EXTENSION, .literals = text.items, .literal_count = text.count)));
-}
-
 /* Also declares what the type needs. */
 static ir_id narrow_type(ir_module *m, ir_id type)
 {
-    static const char extension[] = "SPV_KHR_16bit_storage";
     ir_shape shape = ir_shape_of_type(m, type);
     bool is_float = shape.kind == IR_KIND_FLOAT;
     ir_add_capability(m, is_float ? SpvCapabilityFloat16 : SpvCapabilityInt16);
     ir_add_capability(m, SpvCapabilityStorageInputOutput16);
     if (m->version < SPV_VERSION(1, 3))
-        add_extension(m, extension, sizeof extension - 1);
+        ir_add_extension(m, "SPV_KHR_16bit_storage");
     ir_id scalar = is_float ? ir_float_type(m, 16) : ir_int_type(m, 16, shape.traits & IR_TYPE_SIGNED);
     return ir_vector_type(m, scalar, shape.lanes);
 }

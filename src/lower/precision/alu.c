@@ -188,14 +188,15 @@ static void spread_marks(narrower *n)
                 add_marks(n, u->user, it->marks & (HOLDS_FULL_PRECISION | OUT_OF_RANGE));
         if (it->marks & FEEDS_FULL_PRECISION)
             FOR_EACH_SOURCE(n, u, it)
-                add_marks(n, u->value, FEEDS_FULL_PRECISION);
+        add_marks(n, u->value, FEEDS_FULL_PRECISION);
     }
 }
 
 static void narrow_all_that_may_be(narrower *n)
 {
     item *items = n->items.items;
-    FOR_EACH_ITEM(n, it) {
+    FOR_EACH_ITEM(n, it)
+    {
         bool would_lose = it->marks >= (HOLDS_FULL_PRECISION | FEEDS_FULL_PRECISION);
         it->is_narrow = it->role >= WIDENING && !would_lose;
     }
@@ -228,7 +229,8 @@ static int64_t flip(narrower *n, item *it)
     int64_t change = -cost_of(n->m, it);
     it->is_narrow = !it->is_narrow;
     change += cost_of(n->m, it);
-    FOR_EACH_SOURCE(n, u, it) {
+    FOR_EACH_SOURCE(n, u, it)
+    {
         item *source = &n->items.items[u->value];
         change -= cost_of(n->m, source);
         source->uses[!it->is_narrow]--;
@@ -287,7 +289,7 @@ static bool keep_what_pays(narrower *n)
     for (uint32_t i = n->items.count; --i;)
         widen_unless_dearer(n, &items[i]);
     FOR_EACH_ITEM(n, it)
-        widen_unless_dearer(n, it);
+    widen_unless_dearer(n, it);
     form_groups(n);
     bool found = false;
     for (uint32_t i = 1; i < n->items.count; i++) {
@@ -315,7 +317,8 @@ static void rewrite(narrower *n)
 {
     ir_module *m = n->m;
     item *items = n->items.items;
-    FOR_EACH_ITEM(n, it) {
+    FOR_EACH_ITEM(n, it)
+    {
         if (!is_chosen(it))
             continue;
         ir_id type = ir_type_of(m, it->node);
@@ -335,8 +338,8 @@ static void rewrite(narrower *n)
         }
     }
     FOR_EACH_ITEM(n, it)
-        if (it->role == NARROWING && is_chosen(&items[n->uses.items[it->first_source].value]))
-            ir_replace(m, it->node, ir_operand(m, it->node, 0));
+    if (it->role == NARROWING && is_chosen(&items[n->uses.items[it->first_source].value]))
+        ir_replace(m, it->node, ir_operand(m, it->node, 0));
 }
 
 static bool narrow_function(narrower *n)
@@ -352,7 +355,7 @@ static bool narrow_function(narrower *n)
     if (pays)
         rewrite(n);
     FOR_EACH_ITEM(n, it)
-        ir_at(m, it->node)->scratch = 0;
+    ir_at(m, it->node)->scratch = 0;
     return pays;
 }
 

@@ -1,9 +1,10 @@
 #include "lower/precision/fp16.h"
 
 #include "ir/control.h"
+#include "ir/notes.h"
 #include "lower/passes.h"
 
-enum { EVERY_MODE = 7, ONLY_FLOATS = 1 };
+enum { EVERY_MODE = 7, ONLY_FLOATS = 1, WHOLE_IMAGES = 2 };
 
 typedef struct pipeline {
     ir_module *m;
@@ -35,6 +36,21 @@ static bool has_medium_precision(const ir_module *m)
     return false;
 }
 
+/* The extension allows 16-bit texels. Coordinates and the other sources must have 32 bits even with it. */
+static bool narrow_textures(const pipeline *p)
+{
+    ir_module *m = p->m;
+    if (!p->fp16->allows_16bit_textures && !ir_declares_capability(m, SpvCapabilityFloat16ImageAMD))
+        return false;
+    const ir_fold_16bit_texture_arguments arguments = {p->fp16->options, .types = ONLY_FLOATS, .results = WHOLE_IMAGES};
+    bool changed = ir_fold_16bit_texture(m, &arguments);
+    if (changed) {
+        ir_add_capability(m, SpvCapabilityFloat16ImageAMD);
+        ir_add_extension(m, "SPV_AMD_gpu_shader_half_float_fetch");
+    }
+    return finish_pass(p, "fold-16bit-texture", changed);
+}
+
 bool ir_lower_to_fp16(ir_module *m, const ir_fp16_options *fp16)
 {
     const bool all = fp16->relaxes_all;
@@ -47,6 +63,7 @@ bool ir_lower_to_fp16(ir_module *m, const ir_fp16_options *fp16)
     if (!changed)
         return false;
     finish_pass(p, "narrow-phis", ir_narrow_phis(m, &(ir_narrow_phis_arguments){fp16->options}));
+    narrow_textures(p);
     if (fp16->cleans_up) {
         OPTIMIZE(p, "propagate-copies", ir_propagate_copies);
         OPTIMIZE(p, "dead-code", ir_dead_code);

@@ -131,6 +131,11 @@ bool ir_is_narrowing(const ir_module *m, ir_id id)
     return converts(m, id, 32, 16);
 }
 
+bool ir_is_spent_conversion(const ir_module *m, ir_id id)
+{
+    return converts(m, id, 16, 16);
+}
+
 ir_builder ir_builder_after(ir_module *m, ir_id value, ir_id function)
 {
     ir_id next = ir_next(m, ir_is_global(m, value) ? ir_first_region(m, function) : value);

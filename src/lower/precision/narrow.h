@@ -30,6 +30,9 @@ ir_id ir_build_widening(ir_builder *b, ir_id value);
 bool ir_is_widening(const ir_module *m, ir_id id);
 bool ir_is_narrowing(const ir_module *m, ir_id id);
 
+/* Whether it is a conversion that has nothing left to do, because its operand was narrowed in place. */
+bool ir_is_spent_conversion(const ir_module *m, ir_id id);
+
 /* A builder at the first place in `function` that can use the value. */
 ir_builder ir_builder_after(ir_module *m, ir_id value, ir_id function);
 

@@ -128,13 +128,10 @@ static bool narrow_function(ir_module *m, ir_id function)
     IR_WALK(m, id, function)
         note_uses(m, id);
     IR_WALK(m, id, function) {
-        if (is_target(m, id)) {
+        if (is_target(m, id))
             changed |= move_narrowings(m, id);
-        } else if (ir_op_infos[ir_op_of(m, id)].traits & IR_PER_LANE && ir_operand_count(m, id) == 1) {
-            ir_id phi = ir_operand(m, id, 0);
-            if (ir_op_of(m, phi) == IR_OP_PHI && ir_at(m, phi)->scratch > USES_DISAGREE && ir_shape_of(m, phi).bits == 16)
-                ir_replace(m, id, phi);
-        }
+        else if (ir_is_spent_conversion(m, id))
+            ir_replace(m, id, ir_operand(m, id, 0));
     }
     return changed;
 }

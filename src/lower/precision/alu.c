@@ -28,6 +28,7 @@ enum mark { HOLDS_FULL_PRECISION = 1, FEEDS_FULL_PRECISION = 2, OUT_OF_RANGE = 4
 /* A 32-bit float value, or an instruction that could take narrow ones. They count from 1, in their `scratch`. */
 typedef struct item {
     ir_id node, converted;
+    ir_id last_phi; /* Of a phi, the last of those around it, so that no conversion has to walk there. */
     uint32_t first_use, first_source;
     uint32_t uses[2]; /* By wide and by narrow users. */
     uint32_t group, next_in_group;
@@ -53,11 +54,12 @@ typedef struct narrower {
     ir_words work;
 } narrower;
 
-#define FOR_EACH_ITEM(n, it) for (item *it = (n)->items.items + 1; (it) < (n)->items.items + (n)->items.count; (it)++)
+#define FOR_EACH_ITEM(n, it) \
+    for (item * (it) = (n)->items.items + 1; (it) < (n)->items.items + (n)->items.count; (it)++)
 #define FOR_EACH_USE(n, u, it) \
-    for (const use *u = (n)->uses.items + (it)->first_use; (u)->value; (u) = (n)->uses.items + (u)->next_use)
+    for (const use *(u) = (n)->uses.items + (it)->first_use; (u)->value; (u) = (n)->uses.items + (u)->next_use)
 #define FOR_EACH_SOURCE(n, u, it) \
-    for (const use *u = (n)->uses.items + (it)->first_source; (u)->value; (u) = (n)->uses.items + (u)->next_source)
+    for (const use *(u) = (n)->uses.items + (it)->first_source; (u)->value; (u) = (n)->uses.items + (u)->next_source)
 
 /* ---- The graph */
 
@@ -129,7 +131,12 @@ static void add_region(narrower *n, ir_id region, uint16_t weight)
 {
     const ir_module *m = n->m;
     add_edge(n, region, region);
+    ir_id last_phi = IR_NONE;
     IR_FOR_EACH(m, id, region) {
+        if (ir_op_of(m, id) != IR_OP_PHI)
+            last_phi = IR_NONE;
+        else if (!last_phi)
+            last_phi = ir_previous(m, ir_skip_phis(m, id));
         if (ir_has_trait(m, id, IR_CONSTRUCT)) {
             bool repeats = ir_op_of(m, id) == IR_OP_LOOP && weight < MAX_WEIGHT;
             IR_FOR_EACH_REGION(m, inner, id)
@@ -139,6 +146,7 @@ static void add_region(narrower *n, ir_id region, uint16_t weight)
         } else {
             uint32_t user = is_wide_float(m, id) || role_of(m, id) != WIDE ? item_for(n, id) : 0;
             n->items.items[user].weight = weight;
+            n->items.items[user].last_phi = last_phi;
             for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
                 if (is_wide_float(m, ir_operand(m, id, i)))
                     add_use(n, user, id, i);
@@ -306,7 +314,7 @@ static bool keep_what_pays(narrower *n)
 static ir_id other_form(narrower *n, item *it)
 {
     if (!it->converted) {
-        ir_builder b = ir_builder_after(n->m, it->node, n->function);
+        ir_builder b = ir_builder_after(n->m, it->last_phi ? it->last_phi : it->node, n->function);
         b.refine = NULL; /* Folding would meet instructions whose operands still have the old size. */
         it->converted = it->is_narrow ? ir_build_widening(&b, it->node) : ir_build_narrowing(&b, it->node);
     }

@@ -39,7 +39,7 @@ static ir_id common_widening(const ir_module *m, ir_id target, uint32_t index)
 }
 
 /* Gives the phi that takes this one's place. */
-static ir_id move_widening(ir_module *m, ir_id target, ir_id phi, uint32_t index, ir_op widening)
+static ir_id move_widening(ir_module *m, ir_id target, ir_id phi, uint32_t index, ir_op widening, ir_id after_phis)
 {
     ir_id type = ir_resized_type(m, ir_type_of(m, phi), 16);
     IR_FOR_EACH_EDGE(m, edge, target) {
@@ -50,7 +50,7 @@ static ir_id move_widening(ir_module *m, ir_id target, ir_id phi, uint32_t index
         ir_set_operand(m, edge, index, source);
     }
     ir_id narrow = ir_add_phi(m, phi, type);
-    ir_builder b = ir_builder_after(m, narrow, IR_NONE);
+    ir_builder b = ir_builder_before(m, after_phis);
     ir_replace(m, phi, ir_build(&b, IR_RECIPE(.op = widening, .type = ir_type_of(m, phi), IR_OPERANDS(narrow))));
     return narrow;
 }
@@ -59,10 +59,11 @@ static bool move_widenings(ir_module *m, ir_id target)
 {
     bool changed = false;
     uint32_t index = 0;
+    ir_id after_phis = ir_skip_phis(m, target);
     IR_FOR_EACH_PHI(m, phi, target) {
         ir_id model = is_wide_phi(m, phi) ? common_widening(m, target, index) : IR_NONE;
         if (model) {
-            phi = move_widening(m, target, phi, index, ir_op_of(m, model));
+            phi = move_widening(m, target, phi, index, ir_op_of(m, model), after_phis);
             changed = true;
         }
         index++;

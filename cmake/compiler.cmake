@@ -9,6 +9,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add would make folded constants depend on the host.
 add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-semantic-interposition)
 
+# -O3 is no faster here, and a sixth larger.
+string(REPLACE -O3 -O2 CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
 # Nearly every loop here runs over two or three operands: vectorising them, or calling memcpy, only costs time.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     set(SHALE_SHORT_LOOPS -fno-tree-loop-vectorize -fno-tree-loop-distribute-patterns)

@@ -2,9 +2,7 @@
 
 static ir_id scalar_constant(ir_module *m, ir_id type, uint64_t bits)
 {
-    bits &= ir_bit_mask(type == IR_BOOL ? 1 : ir_literal(m, type, 0));
-    return ir_intern(
-        m, IR_RECIPE(.op = IR_OP_CONSTANT, .type = type, IR_LITERALS((uint32_t)bits, (uint32_t)(bits >> 32))));
+    return ir_intern_scalar(m, type, bits & ir_bit_mask(type == IR_BOOL ? 1 : ir_literal(m, type, 0)));
 }
 
 ir_id ir_constant(ir_module *m, ir_id type, uint64_t bits)

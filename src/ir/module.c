@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SMALLEST_TABLE = 256, SMALLEST_ROOM = 4 };
+enum { SMALLEST_TABLE = 256, SMALLEST_ROOM = 4, LARGE_MODULE_WORDS = 2048 };
 
 ir_module *ir_module_create(ir_context *context, size_t expected_words)
 {
@@ -16,7 +16,7 @@ ir_module *ir_module_create(ir_context *context, size_t expected_words)
     *m = (ir_module){.context = context,
                      .node_capacity = words / 2 + 128,
                      .word_capacity = words + 256,
-                     .interned_capacity = SMALLEST_TABLE,
+                     .interned_capacity = words < LARGE_MODULE_WORDS ? SMALLEST_TABLE : 4 * SMALLEST_TABLE,
                      .version = SPV_VERSION(1, 0),
                      .memory_model = SpvMemoryModelGLSL450,
                      .environment = SHALE_ENVIRONMENT_VULKAN};
@@ -107,7 +107,7 @@ IR_HOT_INLINE uint32_t hash_recipe(const ir_recipe *recipe)
     return hash;
 }
 
-static bool follows_recipe(const ir_module *m, ir_id id, const ir_recipe *recipe)
+IR_HOT_INLINE bool follows_recipe(const ir_module *m, ir_id id, const ir_recipe *recipe)
 {
     const ir_node *node = ir_at(m, id);
     if (node->op != recipe->op || node->type != recipe->type || node->flags != recipe->flags ||
@@ -142,7 +142,7 @@ IR_COLD static void grow_table(ir_module *m)
 }
 
 /* The entry with this content, or the empty one that is to hold it. */
-static ir_interned *find_entry(ir_module *m, const ir_recipe *recipe)
+IR_HOT_INLINE ir_interned *find_entry(ir_module *m, const ir_recipe *recipe)
 {
     if (IR_UNLIKELY(m->interned_count >= m->interned_capacity / 2))
         grow_table(m);
@@ -174,6 +174,15 @@ ir_id ir_intern(ir_module *m, const ir_recipe *recipe)
     ir_interned *entry = find_entry(m, recipe);
     if (!entry->id)
         entry->id = create_global(m, recipe);
+    return entry->id;
+}
+
+ir_id ir_intern_scalar(ir_module *m, ir_id type, uint64_t bits)
+{
+    const ir_recipe recipe = {.op = IR_OP_CONSTANT, .type = type, IR_LITERALS((uint32_t)bits, (uint32_t)(bits >> 32))};
+    ir_interned *entry = find_entry(m, &recipe);
+    if (!entry->id)
+        entry->id = ir_create(m, &recipe);
     return entry->id;
 }
 

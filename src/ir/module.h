@@ -333,6 +333,9 @@ ir_id ir_duplicate(ir_module *m, ir_id id);
 /* The one node with this content, made if there is none. With IR_DISTINCT, always a new one. */
 ir_id ir_intern(ir_module *m, const ir_recipe *recipe);
 
+/* The same for a scalar constant, which is most of what is interned. */
+ir_id ir_intern_scalar(ir_module *m, ir_id type, uint64_t bits);
+
 /* Interns a node that was filled in by hand, unless an equal one exists. Gives the one to use. */
 ir_id ir_intern_node(ir_module *m, ir_id id);
 

@@ -90,6 +90,15 @@ static bool is_needed(const ir_module *m, uint32_t capability, const ir_feature_
     }
 }
 
+bool ir_has_type_capabilities(const ir_module *m)
+{
+    static const ir_feature_use no_types = {.ops = {[IR_OP_CARRIED] = true}};
+    IR_FOR_EACH(m, item, IR_HEADER)
+        if (ir_op_of(m, item) == IR_OP_CAPABILITY && !is_needed(m, ir_literal(m, item, 0), &no_types))
+            return true;
+    return false;
+}
+
 bool ir_trim_capabilities(ir_module *m, const ir_feature_use *used)
 {
     bool changed = false;

@@ -13,6 +13,9 @@ typedef struct ir_feature_use {
 /* Records what a live type or variable needs. */
 void ir_note_global_features(ir_feature_use *used, const ir_module *m, ir_id global);
 
+/* Whether any capability is kept or dropped by the types in use. */
+bool ir_has_type_capabilities(const ir_module *m);
+
 bool ir_trim_capabilities(ir_module *m, const ir_feature_use *used);
 
 #endif

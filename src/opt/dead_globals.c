@@ -15,6 +15,7 @@
 typedef struct collector {
     ir_module *m;
     bool *is_live;
+    bool follows_types; /* They can only keep a specialization constant or a capability alive. */
     ir_words work;
     ir_feature_use used;
 } collector;
@@ -34,7 +35,7 @@ IR_HOT_INLINE void mark_parts(collector *c, ir_id id)
     const bool *is_live = c->is_live;
     const ir_id *operands = c->m->words + node.words;
     c->used.ops[node.op] = true;
-    if (IR_UNLIKELY(!is_live[node.type]))
+    if (IR_UNLIKELY(c->follows_types && !is_live[node.type]))
         mark(c, node.type);
     for (uint32_t i = 0; i < node.operand_count; i++)
         if (IR_UNLIKELY(!is_live[operands[i]]))
@@ -94,8 +95,10 @@ static bool is_root(const ir_module *m, ir_id global, const ir_pass_options *opt
     case SpvStorageClassPushConstant:
     case SpvStorageClassShaderRecordBufferKHR:
         return options->preserve_bindings;
-    case SpvStorageClassPrivate:
     case SpvStorageClassWorkgroup:
+        /* Explicitly laid-out blocks overlap, so one's initializer clears the others too. */
+        return ir_operand(m, global, 0) && ir_declares_capability(m, SpvCapabilityWorkgroupMemoryExplicitLayoutKHR);
+    case SpvStorageClassPrivate:
     case SpvStorageClassCrossWorkgroup:
         return false;
     default:
@@ -143,6 +146,7 @@ bool ir_dead_globals(ir_module *m, const ir_pass_options *options)
 {
     collector c = {.m = m, .is_live = ir_scratch_zeroed(m->context, m->node_count, sizeof(bool))};
     c.is_live[IR_NONE] = true;
+    c.follows_types = m->has_made[IR_OP_SPEC] || m->has_made[IR_OP_DEBUG] || ir_has_type_capabilities(m);
     mark_roots(&c, options);
     mark_reachable(&c);
     mark_declarations(&c);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { FIRST_CAPACITY = 256, IGNORED_FLAGS = IR_NON_UNIFORM | IR_ROOMY };
+enum { FIRST_CAPACITY = 512, IGNORED_FLAGS = IR_NON_UNIFORM | IR_ROOMY };
 
 static bool is_in_scope(const ir_module *m, ir_id id)
 {
@@ -43,16 +43,15 @@ static bool are_equal(const ir_module *m, ir_id earlier, ir_id id)
     return true;
 }
 
-/* Forgets what has left scope, and grows if that is not enough. */
-static void make_room(ir_numbering *numbering, ir_module *m)
+IR_NO_INLINE static void make_room(ir_numbering *numbering, ir_module *m)
 {
     ir_numbering old = *numbering;
     numbering->count = 0;
-    for (uint32_t i = 0; i < old.capacity; i++)
-        if (old.entries[i].id && is_in_scope(m, old.entries[i].id))
-            old.entries[numbering->count++] = old.entries[i];
-    if (numbering->count >= old.capacity / 4)
-        numbering->capacity = IR_MAX(4 * old.capacity, FIRST_CAPACITY);
+    for (uint32_t i = 0; i < old.capacity; i++) {
+        old.entries[numbering->count] = old.entries[i];
+        numbering->count += old.entries[i].id != IR_NONE;
+    }
+    numbering->capacity = IR_MAX(4 * old.capacity, FIRST_CAPACITY);
     numbering->entries = ir_scratch_zeroed(m->context, numbering->capacity, sizeof *numbering->entries);
     for (uint32_t i = 0; i < numbering->count; i++) {
         uint32_t at = old.entries[i].hash;
@@ -62,13 +61,24 @@ static void make_room(ir_numbering *numbering, ir_module *m)
     }
 }
 
+/* Keeps the memory, but only as much of it as is quick to clear. */
+void ir_forget_values(ir_numbering *numbering)
+{
+    if (!numbering->count)
+        return;
+    if (numbering->count < numbering->capacity / 8)
+        numbering->capacity = IR_MAX(numbering->capacity / 4, FIRST_CAPACITY);
+    numbering->count = 0;
+    memset(numbering->entries, 0, numbering->capacity * sizeof *numbering->entries);
+}
+
 ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
 {
     bool repeats =
         ir_has_trait(m, id, IR_PURE | IR_QUAD) || (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id));
     if (!repeats || ir_has_flag(m, id, IR_DISTINCT))
         return id;
-    if (IR_UNLIKELY(numbering->count >= numbering->capacity / 2))
+    if (IR_UNLIKELY(numbering->count >= numbering->capacity / 3))
         make_room(numbering, m);
     uint32_t hash = hash_value(m, id);
     for (uint32_t at = hash;; at++) {

@@ -11,6 +11,8 @@ typedef struct ir_numbering {
     uint32_t capacity;
 } ir_numbering;
 
+void ir_forget_values(ir_numbering *numbering);
+
 /* Gives an earlier equal value, or remembers this one and gives it back. Its operands must be up to date. */
 ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id);
 

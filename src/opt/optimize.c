@@ -68,14 +68,15 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
         round++;
     m->first_unsimplified = IR_NONE;
 
-    RUN(p, ir_combine_vectors);
+    /* -O leaves out the passes that cost most time for what they gain. */
+    if (options->for_size)
+        RUN(p, ir_combine_vectors);
     RUN(p, ir_dead_code);
     RUN(p, ir_combine);
-    if (may_loop(p))
+    if (options->for_size) {
         RUN(p, ir_hoist_invariants);
-    if (may_branch(p))
         RUN(p, ir_sink);
-    if (options->for_size)
         RUN(p, ir_merge_functions);
+    }
     RUN(p, ir_dead_globals);
 }

@@ -70,6 +70,11 @@ static ir_id refine_by_facts(simplifier *s, ir_id id)
 
 /* ---- The sweep */
 
+static bool is_own_memory(const ir_module *m, ir_id pointer)
+{
+    return ir_storage(m, pointer) == SpvStorageClassFunction || ir_storage(m, pointer) == SpvStorageClassPrivate;
+}
+
 /* As a load and a store, a copy no longer keeps a local variable in memory. */
 static bool expand_local_copy(simplifier *s, ir_id id)
 {
@@ -78,7 +83,7 @@ static bool expand_local_copy(simplifier *s, ir_id id)
     ir_id from = ir_operand(m, id, 1);
     ir_id type = ir_pointee(m, to);
     if (ir_operand_count(m, id) != 2 || !type || type != ir_pointee(m, from) ||
-        (ir_storage(m, to) != SpvStorageClassFunction && ir_storage(m, from) != SpvStorageClassFunction))
+        (!is_own_memory(m, to) && !is_own_memory(m, from)))
         return false;
     ir_id value = ir_build(&s->b, IR_RECIPE(.op = IR_OP_LOAD, .type = type, IR_OPERANDS(from)));
     ir_build(&s->b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(to, value)));
@@ -159,11 +164,10 @@ static bool run(ir_module *m, uint32_t features)
         s.first_fresh = features == EVERYTHING ? m->first_unsimplified : 0;
         for (uint32_t sweeps = 0; sweeps < MAX_SWEEPS; sweeps++) {
             s.flow.missed_something = false;
+            ir_forget_values(&s.numbering);
             sweep_region(&s, ir_first_region(m, function));
             if (!s.flow.missed_something)
                 break;
-            /* The table would offer values from further down. */
-            s.numbering = (ir_numbering){0};
             s.first_fresh = features == EVERYTHING ? m->node_count : 0;
         }
     }

@@ -34,7 +34,7 @@ IR_HOT_INLINE ir_id add(spv_reader *r, ir_op op, ir_id type, ir_id first, uint32
     ir_node *node = ir_at(m, id);
     ir_node *region = ir_at(m, r->region);
     m->words[node->words] = first;
-    if (operand_count + literal_count == 2)
+    if (operand_count + literal_count >= 2)
         m->words[node->words + 1] = second;
     node->location = r->location;
     node->origin = r->at;
@@ -47,17 +47,30 @@ IR_HOT_INLINE ir_id add(spv_reader *r, ir_op op, ir_id type, ir_id first, uint32
 
 static ir_id read_load(spv_reader *r, const uint32_t *words)
 {
+    bool is_aligned = r->length == 6 && words[4] == SpvMemoryAccessAlignedMask;
+    if (r->length != 4 && !is_aligned)
+        return IR_NONE;
     ir_id pointer = value_at_hand(r, words[3]);
     ir_id type = pointee_of(r->m, pointer);
-    return names_type(r, words[1], type) ? add(r, IR_OP_LOAD, type, pointer, 0, 1, 0) : IR_NONE;
+    if (!names_type(r, words[1], type))
+        return IR_NONE;
+    return add(r, IR_OP_LOAD, type, pointer, is_aligned ? words[5] : 0, 1, is_aligned);
 }
 
 static bool read_store(spv_reader *r, const uint32_t *words)
 {
+    bool is_aligned = r->length == 5 && words[3] == SpvMemoryAccessAlignedMask;
+    if (r->length != 3 && !is_aligned)
+        return false;
     ir_id pointer = value_at_hand(r, words[1]);
     ir_id value = value_at_hand(r, words[2]);
     ir_id type = pointee_of(r->m, pointer);
-    return type > IR_VOID && type == ir_type_of(r->m, value) && add(r, IR_OP_STORE, IR_NONE, pointer, value, 2, 0);
+    if (type <= IR_VOID || type != ir_type_of(r->m, value))
+        return false;
+    ir_id store = add(r, IR_OP_STORE, IR_NONE, pointer, value, 2, is_aligned);
+    if (is_aligned)
+        ir_literals(r->m, store)[0] = words[4];
+    return true;
 }
 
 static ir_id read_chain(spv_reader *r, const uint32_t *words)
@@ -115,7 +128,7 @@ static ir_id read_binary(spv_reader *r, const uint32_t *words, ir_op op, ir_kind
 static ir_id read_result(spv_reader *r, const uint32_t *words)
 {
     if (r->opcode == SpvOpLoad)
-        return r->length == 4 ? read_load(r, words) : IR_NONE;
+        return read_load(r, words);
     if (r->opcode == SpvOpAccessChain)
         return r->length - 5 < LONGEST_COMMON_CHAIN ? read_chain(r, words) : IR_NONE;
     if (r->length != 5)
@@ -139,7 +152,7 @@ bool ir_spv_read_common(spv_reader *r)
 {
     const uint32_t *words = r->words + r->at;
     if (r->opcode == SpvOpStore)
-        return r->length == 3 && read_store(r, words);
+        return read_store(r, words);
     ir_id result = read_result(r, words);
     if (result)
         ir_spv_define(r, words[2], result);

@@ -271,6 +271,12 @@ static bool is_vendor_declaration(uint32_t opcode)
 
 void ir_spv_read_global(spv_reader *r)
 {
+    if (r->opcode == SpvOpConstant && !spv_slot_of(r, spv_word(r, 2))->notes) {
+        ir_id type = spv_type(r, spv_word(r, 1));
+        ir_id constant = ir_constant(r->m, type, read_scalar_bits(r, type));
+        ir_spv_claim(r, spv_word(r, 2), SPV_ID_NODE)->node = constant;
+        return;
+    }
     const spv_instruction *grammar = ir_spv_grammar(r, r->opcode);
     r->operands.count = 0;
     if (r->opcode == SpvOpTypeForwardPointer)

@@ -66,8 +66,11 @@ ir_id ir_spv_unusual_value(spv_reader *r, uint32_t id)
 ir_id ir_spv_any(spv_reader *r, uint32_t id)
 {
     const spv_slot *slot = spv_slot_of(r, id);
-    if (slot->kind == SPV_ID_NODE && ir_is_global(r->m, slot->node))
+    if (slot->kind == SPV_ID_NODE && ir_is_global(r->m, slot->node)) {
+        if (ir_op_of(r->m, slot->node) == IR_OP_FUNCTION)
+            r->calls_earlier = r->calls_later = true;
         return slot->node;
+    }
     return spv_value(r, id);
 }
 

@@ -132,6 +132,10 @@ static ir_id read_row(spv_reader *r, ir_op op, const spv_instruction *grammar, i
         SPV_INVALID(r, "%s%s%s", r->opcode == SpvOpExtInst ? ir_spv_name(grammar->name) : "",
                     r->opcode == SpvOpExtInst ? ": " : "", problem);
     }
+    if (op == IR_OP_CALL) {
+        r->calls_earlier |= ir_operand(r->m, node, 0) <= r->function;
+        r->calls_later |= ir_operand(r->m, node, 0) >= r->function;
+    }
     ir_at(r->m, node)->flags = flags;
     return ir_spv_place(r, node);
 }
@@ -257,7 +261,6 @@ static ir_id read_operation(spv_reader *r, const spv_instruction *grammar, ir_id
     ir_op row = ROW(core_rows, opcode);
     ir_id node = IR_NONE;
     if (row > IR_OP_CONSTANT_CARRIED) {
-        r->has_calls |= row == IR_OP_CALL;
         if (IR_UNLIKELY(row == IR_OP_COPY_LOGICAL) && ir_type_of(r->m, spv_value(r, spv_word(r, first))) == type)
             row = IR_OP_COPY;
         node = read_row(r, row, grammar, type, first, 0);

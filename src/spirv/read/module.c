@@ -350,7 +350,7 @@ static void check_whole_module(spv_reader *r)
             ir_fail(r->context, SHALE_ERROR_INVALID, 4 * (size_t)r->word_count,
                     "the module has no entry point and is not a library; is it cut short?");
     }
-    ir_id call = r->has_calls ? ir_find_calls(m).recursive_call : IR_NONE;
+    ir_id call = r->calls_earlier && r->calls_later ? ir_find_calls(m).recursive_call : IR_NONE;
     if (call)
         ir_fail(r->context, SHALE_ERROR_INVALID, ir_origin_offset(m, call),
                 "OpFunctionCall: the call is recursive, which no shader or kernel may be");

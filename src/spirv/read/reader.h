@@ -52,7 +52,7 @@ typedef struct spv_reader {
     ir_id function;
     ir_id region; /* Where instructions go. With IR_NONE they are constant expressions. */
     ir_map threaded;
-    bool has_calls;
+    bool calls_earlier, calls_later; /* Of a function; recursion needs both, and calling itself counts as both. */
     bool has_groups;
     bool is_kernel;
 

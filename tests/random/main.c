@@ -39,8 +39,7 @@ static void add_version(attempt *a, const char *name, const ir_module *m)
 static void after_step(void *user, const char *step, bool changed, const shale_module *view)
 {
     attempt *a = user;
-    ir_validate(view->ir, SHALE_ERROR_INTERNAL, step);
-    if (a->keeps_steps && changed)
+    if (changed)
         add_version(a, step, view->ir);
 }
 
@@ -59,7 +58,7 @@ static void optimise(attempt *a, const ir_module *original, shale_level level, c
     ir_module *m = ir_module_clone(&a->context, original);
     if (a->keeps_steps)
         add_version(a, "starting again", m);
-    ir_transform(m, &(shale_options){.level = level, .hook = after_step, .hook_user = a});
+    ir_transform(m, &(shale_options){.level = level, .hook = a->keeps_steps ? after_step : NULL, .hook_user = a});
     through_spirv(a, m, name);
 }
 

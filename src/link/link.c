@@ -12,6 +12,7 @@ typedef struct plan {
     ir_boundary b;
     const ir_link_options *options;
     ir_mover mover;
+    uint32_t most_locations; /* What the outputs took before linking began. */
     bool can_move;
     uint32_t *passed_as; /* By input lane: the output lane that carries it, plus one. */
     bool drops_outputs;
@@ -158,7 +159,7 @@ static bool lay_out(plan *p)
 {
     choose_outputs(p);
     ir_pack_varyings(&p->b);
-    return ir_count_locations(&p->b, true) <= ir_count_locations(&p->b, false);
+    return ir_count_locations(&p->b, true) <= p->most_locations;
 }
 
 static bool is_worth_rewriting(plan *p)
@@ -231,15 +232,25 @@ static void tidy(ir_module *m, bool has_much_to_do, const ir_link_options *optio
         options->optimize(options->user, m);
 }
 
+typedef struct pipeline {
+    ir_module *const *stages;
+    const ir_link_options *options;
+    uint32_t locations[IR_MAX_STAGES]; /* Before each stage, as it was given. */
+} pipeline;
+
 typedef struct outcome {
     bool drops_outputs, forwards;
 } outcome;
 
-static outcome link_pair(ir_module *producer, ir_module *consumer, const ir_link_options *options, bool narrows)
+/* Links stage `i` to the one before. */
+static outcome link_pair(const pipeline *whole, uint32_t i, bool narrows)
 {
+    ir_module *producer = whole->stages[i - 1];
+    ir_module *consumer = whole->stages[i];
+    const ir_link_options *options = whole->options;
     ir_context *context = producer->context;
     const ir_scratch_mark mark = ir_scratch_save(context);
-    plan p = {.options = options, .mover = {.from = producer, .to = consumer}};
+    plan p = {.options = options, .mover = {.from = producer, .to = consumer}, .most_locations = whole->locations[i]};
     p.b.out = ir_describe_side(producer, true);
     p.b.in = ir_describe_side(consumer, false);
     outcome done = {0};
@@ -256,8 +267,8 @@ static outcome link_pair(ir_module *producer, ir_module *consumer, const ir_link
     return done;
 }
 
-/* Before optimising, which hides the inputs that are not read. */
-static void check_declarations(ir_module *producer, ir_module *consumer)
+/* Before optimising, which hides the inputs that are not read. Gives the locations in use. */
+static uint32_t check_declarations(ir_module *producer, ir_module *consumer)
 {
     ir_boundary b = {.out = ir_describe_side(producer, true)};
     b.in = ir_describe_side(consumer, false);
@@ -267,6 +278,7 @@ static void check_declarations(ir_module *producer, ir_module *consumer)
         ir_log(producer->context, SHALE_LOG_WARNING, SHALE_NO_OFFSET,
                "the varyings between the %s and %s shaders are left alone, since the place or size of one is not known",
                ir_linked_stage_name(b.out.stage), ir_linked_stage_name(b.in.stage));
+    return ir_count_locations(&b, false);
 }
 
 /*
@@ -287,14 +299,15 @@ static ir_words pin_wide_outputs(ir_module *m)
     return pinned;
 }
 
-static void narrow_stages(ir_module *const *stages, uint32_t count, const ir_link_options *options)
+static void narrow_stages(const pipeline *whole, uint32_t count)
 {
+    const ir_link_options *options = whole->options;
     for (uint32_t i = count; i--;) {
-        ir_module *m = stages[i];
+        ir_module *m = whole->stages[i];
         bool has_next = ir_stage_of(m) != SpvExecutionModelFragment;
         ir_words pinned = options->fp16->relaxes_all && has_next ? pin_wide_outputs(m) : (ir_words){0};
         if (i && options->narrows_varyings)
-            link_pair(stages[i - 1], m, options, true);
+            link_pair(whole, i, true);
         ir_lower_to_fp16(m, options->fp16);
         while (pinned.count) {
             ir_node *variable = ir_at(m, ir_pop(&pinned));
@@ -305,9 +318,10 @@ static void narrow_stages(ir_module *const *stages, uint32_t count, const ir_lin
 
 void ir_link(ir_module *const *stages, uint32_t count, const ir_link_options *options)
 {
+    pipeline whole = {.stages = stages, .options = options};
     ir_check_stage_order(stages, count);
     for (uint32_t i = 1; i < count; i++)
-        check_declarations(stages[i - 1], stages[i]);
+        whole.locations[i] = check_declarations(stages[i - 1], stages[i]);
     for (uint32_t i = 0; i < count; i++)
         options->prepare(options->user, stages[i]);
 
@@ -318,11 +332,11 @@ void ir_link(ir_module *const *stages, uint32_t count, const ir_link_options *op
             if (!(pending >> i & 1))
                 continue;
             pending &= ~(1U << i);
-            outcome done = link_pair(stages[i - 1], stages[i], options, false);
+            outcome done = link_pair(&whole, i, false);
             pending |= (done.forwards ? 3U << i : 0) | (done.drops_outputs ? 1U << (i - 1) : 0);
         }
         pending &= (1U << count) - 2;
     }
     if (options->fp16)
-        narrow_stages(stages, count, options);
+        narrow_stages(&whole, count);
 }

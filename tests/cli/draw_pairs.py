@@ -128,7 +128,7 @@ class Reflection:
                 location = vector[0] + (1 if vector[2] * struct.calcsize(vector[1]) <= 16 else 2)
 
     def interface(self, wanted: int) -> Iterator[tuple[int, str, int]]:
-        for variable in self.m.entries[0].interface:
+        for variable in sorted(self.m.variables.keys() & self.m.entries[0].interface):
             storage, type_id = self.m.variables[variable]
             own = self.m.decorations[variable]
             if storage == wanted and (Dec.Location in own or Dec.Location in self.m.decorations[type_id, 0]):
@@ -229,7 +229,13 @@ def try_pair(paths: list[Path], val_args: list[str], flags: list[str], draws: bo
         totals[f"instructions, {name}"] += sum(1 for code in stages for _ in instructions(code))
     if locations[1] > locations[0]:
         return "FAILED: more locations"
-    return compare_pictures([path.read_bytes() for path in paths], linked) if draws else "valid"
+    if not draws:
+        return "valid"
+    verdict = compare_pictures([path.read_bytes() for path in paths], linked)
+    # A hash magnifies the rounding that -O may change, as by fusing a multiplication and an addition.
+    if verdict.startswith("FAILED: the pictures") and compare_pictures(alone, linked).startswith("same"):
+        return "same picture as -O alone draws, but not as the original"
+    return verdict
 
 
 def main() -> int:

@@ -68,8 +68,9 @@ class Link(CommandTest):
     def compile(self, **sources: str) -> list[Path]:
         return [self.glsl(f"a.{stage}", source) for stage, source in sources.items()]
 
-    def link(self, *flags: str, tolerance: float = 1e-5, **sources: str) -> list[Stage]:
+    def link(self, *flags: str, **sources: str) -> list[Stage]:
         paths = self.compile(**sources)
+        tolerance = 2e-2 if any(flag.startswith("--fp16") for flag in flags) else 1e-5
         self.report = self.shale("link", *paths, "-o", "out/linked", *flags).stdout.decode()
         linked = [self.folder / "out/linked" / path.name for path in paths]
         for path in linked:
@@ -167,7 +168,8 @@ class Link(CommandTest):
                 void main() {{ {relay("x", "[k]")} shared_[k] = a[k].x; barrier();
                     if (k == 0) part = vec4(cos(shared_[0]), shared_[1], 0, 0);
                     gl_out[k].gl_Position = gl_in[k].gl_Position;
-                    gl_TessLevelInner[0] = gl_TessLevelOuter[0] = gl_TessLevelOuter[1] = gl_TessLevelOuter[2] = 1; }}""",
+                    gl_TessLevelInner[0] = 1;
+                    gl_TessLevelOuter[0] = gl_TessLevelOuter[1] = gl_TessLevelOuter[2] = 1; }}""",
             tese=f"""layout(triangles) in; {inputs} {outputs} {declare("in", "6: patch vec4 part")}
                 void main() {{ int k = int(gl_TessCoord.y + 2 * gl_TessCoord.z + 0.5); {relay("x", "")}
                     xa *= part.y; gl_Position = gl_in[k].gl_Position; }}""",
@@ -207,11 +209,34 @@ class Link(CommandTest):
         self.assertEqual(frag.varyings(INPUT), [(0, "f32"), (0, "f32x2"), (1, "f32")])
         self.assertFalse(mesh.calls(SIN))
 
+    def test_per_vertex_inputs_stay_whole(self) -> None:
+        head = "#extension GL_EXT_fragment_shader_barycentric : require"
+        paths = self.compile(
+            vert=vertex("0: vec4 dead | 1: vec4 a", "dead = p; a = vec4(p.xy, 0, 1);"),
+            frag=fragment("1: pervertexEXT vec4 a[]", "a[1].xxww", head),
+        )
+        self.shale("link", *paths, "-o", "out")
+        vert, frag = (Stage((self.folder / "out" / path.name).read_bytes()) for path in paths)
+        self.assertEqual((vert.varyings(OUTPUT), frag.varyings(INPUT)), ([(1, "f32x4")], [(1, "f32x4[]")]))
+
+    def test_debug_information_and_the_first_spirv_version(self) -> None:
+        both = "0: vec4 dead | 1: mediump vec3 a | 2: B { float x, y; } b | 4: vec4 again"
+        body = "dead = p; a = p.xyz; b.x = u.a.x; b.y = p.w; again = p; again[i] = 1; a.x += again.y;"
+        sources = {"a.vert": vertex(both, body, UNIFORMS), "a.frag": fragment(both, "vec4(a, b.x * b.y)")}
+        for name, source in sources.items():
+            self.write(name, f"#version 460\n{source}".encode())
+            self.tool("glslangValidator", "-V", "-gVS", name, "-o", f"{name}.spv")
+        self.shale("link", "a.vert.spv", "a.frag.spv", "-o", "out", "--fp16", "--move-uniforms")
+        for name in sources:
+            self.tool("spirv-val", "--target-env", "vulkan1.0", f"out/{name}.spv")
+        stages = (Stage((self.folder / f"out/{name}.spv").read_bytes()) for name in sources)
+        self.assertEqual(self.passed(*stages), [(0, "f16x3"), (1, "f32")])
+
     def test_fp16_narrows_both_sides(self) -> None:
         both = "0: mediump vec4 a | 1: highp vec2 b"
         sources = {"vert": vertex(both, "a = p; b = sin(p.xy);"), "frag": fragment(both, "a * a + a + b.xyxy")}
-        self.assertEqual(self.passed(*self.link("--fp16", tolerance=2e-2, **sources)), [(0, "f16x4"), (1, "f32x2")])
-        self.assertEqual(self.passed(*self.link("--fp16=all", tolerance=2e-2, **sources)), [(0, "f16x4"), (1, "f16x2")])
+        self.assertEqual(self.passed(*self.link("--fp16", **sources)), [(0, "f16x4"), (1, "f32x2")])
+        self.assertEqual(self.passed(*self.link("--fp16=all", **sources)), [(0, "f16x4"), (1, "f16x2")])
 
     def test_fp16_takes_no_more_locations(self) -> None:
         both = "0: mediump vec2 a | 0, component = 2: highp vec2 b"

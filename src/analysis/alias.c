@@ -262,10 +262,22 @@ static bool same_index(ir_index a, ir_index b)
     return a.value == b.value && a.constant == b.constant;
 }
 
+/*
+ * `i + 1` is not `i` here, but it may be in the next invocation. Shaders that lean on running in step do exist, so for
+ * memory that others share, only constants tell two indices apart.
+ */
+static bool are_apart(const ir_address *first, const ir_address *second, uint32_t step)
+{
+    ir_index a = first->steps[step];
+    ir_index b = second->steps[step];
+    return a.value == b.value && a.constant != b.constant &&
+           !(a.value && first->memory & (IR_MEMORY_BUFFER | IR_MEMORY_WORKGROUP));
+}
+
 /* In C-like code an index may run on into the next row, so addresses are only apart if they differ in one step. */
 static ir_overlap compare_flat(const ir_address *first, const ir_address *second, uint32_t step)
 {
-    if (first->step_count != second->step_count || first->steps[step].value != second->steps[step].value)
+    if (first->step_count != second->step_count || !are_apart(first, second, step))
         return IR_OVERLAP_MAYBE;
     while (++step < first->step_count)
         if (!same_index(first->steps[step], second->steps[step]))
@@ -296,8 +308,7 @@ ir_overlap ir_compare_addresses(const ir_module *m, const ir_address *first, con
     if (step == 0 || (step == 1 && first->traits & IR_ADDRESS_SEVERAL))
         return IR_OVERLAP_MAYBE;
     for (; step < common; step++)
-        if (first->steps[step].value == second->steps[step].value &&
-            first->steps[step].constant != second->steps[step].constant)
+        if (are_apart(first, second, step))
             return IR_OVERLAP_NONE;
     return IR_OVERLAP_MAYBE;
 }

@@ -72,8 +72,8 @@ void ir_optimize(ir_module *m, const ir_pass_options *options, ir_pass_runner ru
     if (options->for_size)
         RUN(p, ir_combine_vectors);
     RUN(p, ir_dead_code);
-    RUN(p, ir_combine);
     if (options->for_size) {
+        RUN(p, ir_combine);
         RUN(p, ir_hoist_invariants);
         RUN(p, ir_sink);
         RUN(p, ir_merge_functions);

@@ -25,7 +25,8 @@ static int run_passes(cli_arguments *arguments)
     return CLI_DONE;
 }
 
-const cli_command cli_passes_command = {.name = "passes",
-                                        .summary = "list the passes",
-                                        .help = "usage: shale passes\n\nLists the passes that --passes can run, and their parameters.\n",
-                                        .run = run_passes};
+const cli_command cli_passes_command = {
+    .name = "passes",
+    .summary = "list the passes",
+    .help = "usage: shale passes\n\nLists the passes that --passes can run, and their parameters.\n",
+    .run = run_passes};

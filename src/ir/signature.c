@@ -432,8 +432,23 @@ IR_NO_INLINE static const char *check_fixed(const ir_module *m, ir_id id, ir_sig
     }
 }
 
+/* Arithmetic on two values of the result's own type, which is most arithmetic. */
+IR_HOT_INLINE bool is_plain_binary(const ir_module *m, ir_id id)
+{
+    static const uint8_t kinds[IR_SIGNATURE_COUNT] = {[IR_SIGNATURE_FLOAT_BINARY] = IR_KIND_FLOAT,
+                                                      [IR_SIGNATURE_INT_BINARY] = IR_KIND_INT,
+                                                      [IR_SIGNATURE_INT_SHIFT] = IR_KIND_INT,
+                                                      [IR_SIGNATURE_SAME_BINARY] = IR_KIND_INT};
+    uint8_t kind = kinds[ir_op_infos[ir_op_of(m, id)].signature];
+    ir_id type = ir_type_of(m, id);
+    return kind && ir_operand_count(m, id) == 2 && ir_shape_of_type(m, type).kind == kind &&
+           operand_type(m, id, 0) == type && operand_type(m, id, 1) == type;
+}
+
 const char *ir_check_signature(const ir_module *m, ir_id id)
 {
+    if (is_plain_binary(m, id))
+        return NULL;
     const char *pattern = ir_signature_pattern(ir_op_of(m, id));
     if (*pattern)
         return check_pattern(m, id, pattern);

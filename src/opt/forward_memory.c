@@ -303,6 +303,15 @@ static bool widen_store(forwarder *f, ir_id store, const ir_address *address)
             complete_earlier_stores(f, store, address, candidates));
 }
 
+/* With an index that is too large, a store to a part of a buffer may land outside the whole. */
+static bool may_stray(const ir_address *part, const ir_address *whole)
+{
+    for (uint32_t i = whole->step_count; part->memory & IR_MEMORY_BUFFER && i < part->step_count; i++)
+        if (part->steps[i].value)
+            return true;
+    return false;
+}
+
 static void visit_store(forwarder *f, ir_id store, const ir_address *address)
 {
     ir_module *m = f->m;
@@ -314,7 +323,10 @@ static void visit_store(forwarder *f, ir_id store, const ir_address *address)
         const access *earlier = &f->ring[slot];
         ir_overlap overlap = ir_compare_addresses(m, address, &earlier->address);
         touched |= overlap != IR_OVERLAP_NONE ? 1U << slot : 0;
-        covered |= overlap == IR_OVERLAP_SAME || overlap == IR_OVERLAP_CONTAINS ? 1U << slot : 0;
+        covered |=
+            overlap == IR_OVERLAP_SAME || (overlap == IR_OVERLAP_CONTAINS && !may_stray(&earlier->address, address))
+                ? 1U << slot
+                : 0;
         is_needless |= overlap == IR_OVERLAP_SAME && f->known >> slot & 1 && ir_resolve(m, earlier->value) == value;
     }
     if (is_needless) {

@@ -210,10 +210,6 @@ static ir_index index_of(const ir_module *m, ir_id deref)
     uint32_t constant = 0;
     if (is_small_constant(m, value, &constant))
         return (ir_index){IR_NONE, constant};
-    if (ir_op_of(m, value) == IR_OP_IADD && !ir_has_flag(m, value, IR_RELAXED))
-        for (uint32_t i = 0; i < 2; i++)
-            if (is_small_constant(m, ir_operand(m, value, i), &constant))
-                return (ir_index){ir_operand(m, value, 1 - i), constant};
     return (ir_index){value, 0};
 }
 
@@ -263,15 +259,14 @@ static bool same_index(ir_index a, ir_index b)
 }
 
 /*
- * `i + 1` is not `i` here, but it may be in the next invocation. Shaders that lean on running in step do exist, so for
- * memory that others share, only constants tell two indices apart.
+ * Only constants tell two indices apart. `i + 1` may be the `i` of an invocation that runs in step with this one, and
+ * a driver that clamps indices makes the two equal at the end of an array.
  */
 static bool are_apart(const ir_address *first, const ir_address *second, uint32_t step)
 {
     ir_index a = first->steps[step];
     ir_index b = second->steps[step];
-    return a.value == b.value && a.constant != b.constant &&
-           !(a.value && first->memory & (IR_MEMORY_BUFFER | IR_MEMORY_WORKGROUP));
+    return !a.value && !b.value && a.constant != b.constant;
 }
 
 /* In C-like code an index may run on into the next row, so addresses are only apart if they differ in one step. */

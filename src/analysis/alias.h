@@ -36,7 +36,7 @@ enum ir_address_trait {
 
 enum { IR_MAX_ADDRESS_STEPS = 8 };
 
-/* A value plus a constant. Without a value it is known. */
+/* A value, or without one a constant. */
 typedef struct ir_index {
     ir_id value;
     uint32_t constant;

@@ -233,7 +233,9 @@ static uint64_t pack_part(encoding kind, uint32_t bits, double value)
     if (kind == HALF)
         return ir_float_bits(value, 16);
     double clamped = isnan(value) ? 0 : fmin(fmax(value, kind == SNORM ? -1 : 0), 1);
-    return (uint64_t)(int64_t)nearbyint(clamped * (double)ir_bit_mask(bits - (kind == SNORM))) & ir_bit_mask(bits);
+    /* The product is a float before it is rounded to an integer, which decides cases such as 0.9 * 255. */
+    float scaled = (float)(clamped * (double)ir_bit_mask(bits - (kind == SNORM)));
+    return (uint64_t)(int64_t)nearbyintf(scaled) & ir_bit_mask(bits);
 }
 
 static double unpack_part(encoding kind, uint32_t bits, uint64_t part)

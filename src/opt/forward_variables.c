@@ -446,6 +446,14 @@ static void read_from_source(finder *f, const variable *v, const place *source)
 
 /* ---- */
 
+/* An index past the end of the source would give a wild address, where the copy's was only a wrong one. */
+static bool may_hold_addresses(const ir_module *m, ir_id local)
+{
+    ir_op op = ir_op_of(m, ir_without_arrays(m, ir_pointee(m, local)));
+    return m->addressing_model == SpvAddressingModelPhysicalStorageBuffer64 &&
+           (op == IR_OP_TYPE_POINTER || op == IR_OP_TYPE_STRUCT);
+}
+
 static void forward(finder *f, const variable *v)
 {
     if (v->is_unfit || !v->loads)
@@ -455,7 +463,8 @@ static void forward(finder *f, const variable *v)
     if (constant)
         make_table(f, v, constant);
     /* A function that shares a private variable may belong to a stage without that source. */
-    else if (!ir_is_global(f->m, v->node) && find_only_source(f, v, &source) && can_index_freely(f->m, &source))
+    else if (!ir_is_global(f->m, v->node) && !may_hold_addresses(f->m, v->node) && find_only_source(f, v, &source) &&
+             can_index_freely(f->m, &source))
         read_from_source(f, v, &source);
 }
 

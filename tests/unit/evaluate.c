@@ -176,6 +176,7 @@ static void conversions(void **state)
         {"f32", "fconvert f64(1e-300) [round_up]", "0x00000001"},
         {"f32x4", "quantize (1.0004, 1e5, -3e-5, nan)", "(1, inf, -0.0, nan)"},
         {"u32", "pack_snorm4x8 f32x4(-2, -0.5, 0.25, 1)", "0x7f20c081"},
+        {"u32", "pack_unorm4x8 f32x4(0.9, 0.1, 0, 0)", "0x1ae6"},
         {"u32", "pack_unorm2x16 f32x2(-1, 0.25)", "0x40000000"},
         {"u32", "pack_half2x16 f32x2(1, -2)", "0xc0003c00"},
         {"f32x4", "unpack_snorm4x8 u32(0x007f8180)", "(-1, -1, 1, 0)"},

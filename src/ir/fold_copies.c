@@ -228,10 +228,15 @@ static ir_id fold_dynamic(ir_builder *b, ir_id id, uint32_t index_at)
     ir_module *m = b->m;
     ir_id vector = ir_operand(m, id, 0);
     ir_id index = ir_operand(m, id, index_at);
-    if (ir_op_of(m, index) != IR_OP_CONSTANT || ir_constant_bits(m, index) >= ir_shape_of(m, vector).lanes ||
-        ir_shape_of(m, vector).lanes == 1)
+    uint32_t count = ir_shape_of(m, vector).lanes;
+    if (ir_op_of(m, index) != IR_OP_CONSTANT || count == 1)
         return id;
     uint32_t lane = ir_literal(m, index, 0);
+    /* Out of range the result is undefined. Robust drivers read the nearest lane, and write none. */
+    if (ir_constant_bits(m, index) >= count) {
+        bool is_negative = ir_constant_bits(m, index) >> (ir_shape_of(m, index).bits - 1);
+        return index_at == 1 ? ir_build_extract(b, vector, is_negative ? 0 : count - 1) : vector;
+    }
     if (index_at == 1)
         return ir_build_extract(b, vector, lane);
     ir_id part = ir_operand(m, id, 1);

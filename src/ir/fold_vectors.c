@@ -103,7 +103,7 @@ static bool as_shuffle(ir_module *m, ir_id type, const lane_source *sources, uin
         if (sources[i].vector)
             result->literals[i] = sources[i].lane + (sources[i].vector == vectors[0] ? 0 : first_count);
         else
-            result->literals[i] = sources[i].scalar ? first_count + i : IR_MIN(i, first_count - 1);
+            result->literals[i] = sources[i].scalar ? first_count + i : IR_UNDEFINED_LANE;
     }
     return true;
 }

@@ -316,7 +316,8 @@ static void visit_store(forwarder *f, ir_id store, const ir_address *address)
 {
     ir_module *m = f->m;
     ir_id value = ir_operand(m, store, 1);
-    bool is_needless = ir_op_of(m, value) == IR_OP_UNDEF;
+    /* Drivers give an output that is never written other junk than one that is written with nothing. */
+    bool is_needless = ir_op_of(m, value) == IR_OP_UNDEF && !(address->memory & IR_MEMORY_OUTPUT);
     slots touched = 0;
     slots covered = 0;
     FOR_EACH_SLOT(slot, f->known | (f->reaching & f->unread)) {

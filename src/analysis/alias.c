@@ -348,6 +348,8 @@ ir_effects ir_effects_of(ir_aliasing *a, ir_id id)
     case IR_OP_END_PRIMITIVE:
     case IR_OP_EMIT_STREAM_VERTEX:
     case IR_OP_END_STREAM_PRIMITIVE:
+    case IR_OP_EMIT_VERTEX_AT:
+    case IR_OP_END_PRIMITIVE_AT:
         return (ir_effects){IR_MEMORY_SHARED, IR_MEMORY_SHARED};
     case IR_OP_RETURN:
         return (ir_effects){.reads = IR_MEMORY_NOT_LOCAL};

@@ -4,7 +4,8 @@
  *
  *     RADV_FORCE_FAMILY=navi21 MESA_SHADER_CACHE_DISABLE=true bench-pipelines FILE...
  */
-#include <shale/shale.h>
+#include "support.h"
+
 #include <vulkan/vulkan.h>
 
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { BINDINGS = 16, PUSH_CONSTANT_BYTES = 256, MOST_STATISTICS = 64, MOST_WORDS = 1 << 20 };
+enum { BINDINGS = 16, PUSH_CONSTANT_BYTES = 256, MOST_STATISTICS = 64 };
 
 typedef struct driver {
     VkDevice device;
@@ -25,24 +26,16 @@ typedef struct cost {
     double seconds;
 } cost;
 
-static void require(bool holds, const char *problem)
-{
-    if (!holds) {
-        fprintf(stderr, "bench-pipelines: %s\n", problem);
-        exit(1);
-    }
-}
-
 static VkDevice open_device(void)
 {
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3};
     VkInstanceCreateInfo instance_info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                           .pApplicationInfo = &application};
     VkInstance instance = NULL;
-    require(vkCreateInstance(&instance_info, NULL, &instance) == VK_SUCCESS, "there is no Vulkan driver");
+    bench_require(vkCreateInstance(&instance_info, NULL, &instance) == VK_SUCCESS, "there is no Vulkan driver");
     uint32_t count = 1;
     VkPhysicalDevice physical = NULL;
-    require(vkEnumeratePhysicalDevices(instance, &count, &physical) >= VK_SUCCESS && count, "there is no device");
+    bench_require(vkEnumeratePhysicalDevices(instance, &count, &physical) >= VK_SUCCESS && count, "there is no device");
 
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
@@ -53,7 +46,8 @@ static VkDevice open_device(void)
                                       .enabledExtensionCount = 1,
                                       .ppEnabledExtensionNames = &extension};
     VkDevice device = NULL;
-    require(vkCreateDevice(physical, &device_info, NULL, &device) == VK_SUCCESS, "the device gives no statistics");
+    bench_require(vkCreateDevice(physical, &device_info, NULL, &device) == VK_SUCCESS,
+                  "the device gives no statistics");
     return device;
 }
 
@@ -67,14 +61,16 @@ static driver open_driver(void)
     VkDescriptorSetLayoutCreateInfo set_info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = BINDINGS, .pBindings = bindings};
     VkDescriptorSetLayout set = VK_NULL_HANDLE;
-    require(vkCreateDescriptorSetLayout(d.device, &set_info, NULL, &set) == VK_SUCCESS, "cannot make a set layout");
+    bench_require(vkCreateDescriptorSetLayout(d.device, &set_info, NULL, &set) == VK_SUCCESS,
+                  "cannot make a set layout");
     VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_CONSTANT_BYTES};
     VkPipelineLayoutCreateInfo layout_info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                               .setLayoutCount = 1,
                                               .pSetLayouts = &set,
                                               .pushConstantRangeCount = 1,
                                               .pPushConstantRanges = &range};
-    require(vkCreatePipelineLayout(d.device, &layout_info, NULL, &d.layout) == VK_SUCCESS, "cannot make a layout");
+    bench_require(vkCreatePipelineLayout(d.device, &layout_info, NULL, &d.layout) == VK_SUCCESS,
+                  "cannot make a layout");
     d.get_statistics =
         (PFN_vkGetPipelineExecutableStatisticsKHR)vkGetDeviceProcAddr(d.device, "vkGetPipelineExecutableStatisticsKHR");
     return d;
@@ -120,29 +116,25 @@ static cost create_pipeline(const driver *d, const void *code, size_t size)
 
 int main(int argc, char **argv)
 {
-    static uint32_t words[MOST_WORDS];
-    require(argc > 1, "usage: bench-pipelines FILE...");
+    bench_require(argc > 1, "usage: bench-pipelines FILE...");
     driver d = open_driver();
     cost sums[2] = {{0}};
     int counted = 0;
     for (int i = 1; i < argc; i++) {
-        FILE *file = fopen(argv[i], "rb");
-        require(file, "cannot read a module");
-        size_t size = fread(words, 1, sizeof words, file);
-        fclose(file);
-        shale_result *result = shale_optimize(words, size, NULL);
-        require(shale_result_status(result) == SHALE_OK, shale_result_message(result));
-        cost before = create_pipeline(&d, words, size);
+        bench_file file = bench_read_file(argv[i]);
+        shale_result *result = bench_checked(shale_optimize(file.data, file.size, NULL));
+        cost before = create_pipeline(&d, file.data, file.size);
+        free(file.data);
         cost after = create_pipeline(&d, shale_result_data(result), shale_result_size(result));
         shale_result_free(result);
-        require(!before.instructions || after.instructions, "the driver refuses an optimised module");
+        bench_require(!before.instructions || after.instructions, "the driver refuses an optimised module");
         if (!before.instructions)
             continue;
         counted++;
         sums[0] = (cost){sums[0].instructions + before.instructions, sums[0].seconds + before.seconds};
         sums[1] = (cost){sums[1].instructions + after.instructions, sums[1].seconds + after.seconds};
     }
-    require(counted, "the driver counted no instructions");
+    bench_require(counted, "the driver counted no instructions");
     printf("%d kernels: %llu instructions before, %llu after (%.3f); creation %.2f s before, %.2f s after (%.3f)\n",
            counted, (unsigned long long)sums[0].instructions, (unsigned long long)sums[1].instructions,
            (double)sums[1].instructions / (double)sums[0].instructions, sums[0].seconds, sums[1].seconds,

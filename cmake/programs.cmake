@@ -1,4 +1,4 @@
-# examples/NAME.c is the target example-NAME. The benchmark is built only on request.
+# examples/NAME.c is the target example-NAME. The benchmarks are built only on request.
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
 foreach(source IN LISTS example_sources)
@@ -7,16 +7,23 @@ foreach(source IN LISTS example_sources)
     target_link_libraries(example-${name} PRIVATE shale_shared)
 endforeach()
 
-add_executable(bench-time EXCLUDE_FROM_ALL bench/time.c)
-target_compile_definitions(bench-time PRIVATE ${SHALE_POSIX})
-target_link_libraries(bench-time PRIVATE shale_shared ${CMAKE_DL_LIBS})
+add_library(bench_support STATIC EXCLUDE_FROM_ALL bench/support.c)
+target_compile_definitions(bench_support PUBLIC ${SHALE_POSIX})
+target_link_libraries(bench_support PUBLIC shale_shared)
+add_custom_target(benchmarks)
 
-add_executable(bench-forms EXCLUDE_FROM_ALL bench/forms.c)
-target_compile_definitions(bench-forms PRIVATE ${SHALE_POSIX})
-target_link_libraries(bench-forms PRIVATE shale_shared)
+# bench/NAME.c is the target bench-NAME. Further arguments are libraries.
+function(shale_add_benchmark name)
+    add_executable(bench-${name} EXCLUDE_FROM_ALL bench/${name}.c)
+    target_link_libraries(bench-${name} PRIVATE bench_support ${ARGN})
+    add_dependencies(benchmarks bench-${name})
+endfunction()
+
+shale_add_benchmark(time ${CMAKE_DL_LIBS})
+shale_add_benchmark(forms)
+shale_add_benchmark(costs)
 
 find_package(Vulkan QUIET)
 if(Vulkan_FOUND)
-    add_executable(bench-pipelines EXCLUDE_FROM_ALL bench/pipelines.c)
-    target_link_libraries(bench-pipelines PRIVATE shale_shared Vulkan::Vulkan)
+    shale_add_benchmark(pipelines Vulkan::Vulkan)
 endif()

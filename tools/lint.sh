@@ -22,7 +22,7 @@ formatting() {
 
 warnings() {
     cmake --preset dev -B "build/$1" -DCMAKE_C_COMPILER="$1" -DCMAKE_C_FLAGS_DEBUG="$2" -DSHALE_WERROR=ON >/dev/null &&
-        MAKEFLAGS='' cmake --build "build/$1" --parallel "$jobs" --target all bench-time bench-forms bench-pipelines -- -k 0 --quiet
+        MAKEFLAGS='' cmake --build "build/$1" --parallel "$jobs" --target all benchmarks -- -k 0 --quiet
 }
 
 same_bytes_from_both_compilers() {

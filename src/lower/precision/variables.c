@@ -52,6 +52,13 @@ static void consider(chooser *c, ir_id variable)
     ir_push(m->context, &c->candidates, variable);
 }
 
+/* Shaders keep a float's bits in a mediump integer by mistake, and get away with it on desktop drivers. */
+static bool is_float_as_integer(const ir_module *m, ir_id value)
+{
+    return ir_op_of(m, value) == IR_OP_BITCAST && ir_shape_of(m, value).kind == IR_KIND_INT &&
+           ir_shape_of(m, ir_operand(m, value, 0)).kind == IR_KIND_FLOAT;
+}
+
 static bool can_narrow_use(const ir_module *m, ir_id user)
 {
     ir_op op = ir_op_of(m, user);
@@ -59,6 +66,8 @@ static bool can_narrow_use(const ir_module *m, ir_id user)
         return op == IR_OP_ELEMENT;
     if (op == IR_OP_STORE && ir_is_known_or_undefined(m, ir_operand(m, user, 1)))
         return is_constant_in_range(m, ir_operand(m, user, 1));
+    if (op == IR_OP_STORE && is_float_as_integer(m, ir_operand(m, user, 1)))
+        return false;
     return ir_op_of(m, ir_pointee(m, ir_operand(m, user, 0))) != IR_OP_TYPE_ARRAY;
 }
 

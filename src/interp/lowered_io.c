@@ -120,6 +120,8 @@ static void at_centre(ir_subgroup *s, ir_id id)
 ir_handler ir_lowered_io_handler(ir_machine *machine, ir_id id)
 {
     ir_op op = ir_op_of(machine->m, id);
+    if (ir_is_system_value_op(op) || op == IR_OP_BALLOT_MASK)
+        return ir_system_value_handler(machine, id);
     if (ir_is_barycentric_op(op))
         return op == IR_OP_BARYCENTRIC_AT_OFFSET ? ir_run_copy : at_centre;
     return ir_is_io_op(op) && !ir_is_per_vertex_op(op) ? run_access : NULL;

@@ -247,6 +247,7 @@ ir_handler ir_memory_handler(ir_machine *machine, ir_id id);
 ir_handler ir_group_handler(ir_machine *machine, ir_id id);
 ir_handler ir_quad_handler(ir_machine *machine, ir_id id);
 ir_handler ir_lowered_io_handler(ir_machine *machine, ir_id id);
+ir_handler ir_system_value_handler(ir_machine *machine, ir_id id);
 ir_handler ir_texture_handler(ir_machine *machine, ir_id id);
 ir_handler ir_carried_handler(ir_machine *machine, ir_id id);
 ir_handler ir_extended_handler(ir_machine *machine, ir_id id);

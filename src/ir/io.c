@@ -37,6 +37,15 @@ bool ir_has_lowered_io(const ir_module *m)
     return false;
 }
 
+bool ir_has_io_accesses(const ir_module *m, bool inputs, bool outputs)
+{
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
+        IR_WALK(m, id, function)
+            if (ir_is_io_op(ir_op_of(m, id)) && (ir_is_output_op(ir_op_of(m, id)) ? outputs : inputs))
+                return true;
+    return false;
+}
+
 static bool is_pair_of_floats(ir_shape shape)
 {
     return shape.kind == IR_KIND_FLOAT && shape.bits == 32 && shape.lanes == 2;
@@ -74,6 +83,24 @@ static const char *check_flags(ir_io io, ir_shape shape, ir_op op)
     return io.flags & IR_IO_PATCH && ir_is_per_vertex_op(op) ? "a patch has no vertex" : NULL;
 }
 
+static const char *check_system_value(const ir_module *m, ir_id id)
+{
+    uint32_t count = ir_literal_count(m, id);
+    if (!count || count > 2 || ir_literal(m, id, 0) >= IR_MAX_IO_LOCATION)
+        return "it needs a built-in, and at most one index";
+    if (ir_shape_of(m, id).lanes > 4)
+        return "it has more than four components";
+    return count == 2 && ir_literal(m, id, 1) >= IR_MAX_SYSTEM_VALUE_PARTS ? "its index is out of range" : NULL;
+}
+
+static const char *check_ballot_mask(const ir_module *m, ir_id id)
+{
+    ir_shape shape = ir_shape_of(m, id);
+    if (ir_literal_count(m, id))
+        return "it has the wrong number of literals";
+    return shape.bits >= 32 && shape.bits * shape.lanes <= 128 ? NULL : "its type is not up to 128 bits in whole words";
+}
+
 const char *ir_check_io(const ir_module *m, ir_id id)
 {
     ir_op op = ir_op_of(m, id);
@@ -81,6 +108,8 @@ const char *ir_check_io(const ir_module *m, ir_id id)
         return "it is not constant";
     if (ir_is_barycentric_op(op))
         return check_barycentric(m, id);
+    if (!ir_is_io_op(op))
+        return op == IR_OP_BALLOT_MASK ? check_ballot_mask(m, id) : check_system_value(m, id);
     if (ir_literal_count(m, id) != IR_IO_LITERALS)
         return "it has the wrong number of literals";
     if (!is_word(m, id, 0) ||

@@ -27,6 +27,10 @@ enum { IR_PERSPECTIVE, IR_NO_PERSPECTIVE };
 
 enum { IR_IO_LITERALS = 5, IR_MAX_IO_SLOTS = 1 << 12, IR_MAX_IO_LOCATION = 1 << 20 };
 
+/* A system value that SPIR-V lacks: the first workgroup of a dispatch. */
+enum { IR_BUILT_IN_BASE_WORKGROUP = 0xFFFF };
+enum { IR_MAX_SYSTEM_VALUE_PARTS = 16 };
+
 /* The literals, in order. An array's `location` is that of its first element, and the offset operand counts on. */
 typedef struct ir_io {
     uint32_t base;
@@ -44,6 +48,11 @@ static inline bool ir_is_io_op(ir_op op)
 static inline bool ir_is_barycentric_op(ir_op op)
 {
     return op >= IR_OP_BARYCENTRIC_PIXEL && op <= IR_OP_BARYCENTRIC_AT_OFFSET;
+}
+
+static inline bool ir_is_system_value_op(ir_op op)
+{
+    return op == IR_OP_SYSTEM_VALUE || op == IR_OP_VOLATILE_VALUE;
 }
 
 /* Whether SPIR-V lacks it. */
@@ -91,6 +100,8 @@ static inline bool ir_has_wide_locations(const ir_module *m, uint32_t stage, boo
 }
 
 bool ir_has_lowered_io(const ir_module *m);
+/* Whether it loads or stores any slot of these kinds. */
+bool ir_has_io_accesses(const ir_module *m, bool inputs, bool outputs);
 
 /* For the validator: NULL, or what is wrong beyond the signature. */
 const char *ir_check_io(const ir_module *m, ir_id id);

@@ -56,7 +56,7 @@ static bool has_ray_tracing(const ir_module *m)
 }
 
 /* Demotion changes the first; a ray-tracing shader may resume on another lane, and reporting a hit moves the last. */
-static bool builtin_can_change(const ir_module *m, uint32_t builtin)
+bool ir_built_in_can_change(const ir_module *m, uint32_t builtin)
 {
     switch (builtin) {
     case SpvBuiltInHelperInvocation:
@@ -86,7 +86,7 @@ static bool is_marked_volatile(const ir_module *m, ir_id id)
         uint32_t decoration = ir_literal(m, note, 1);
         if (decoration == SpvDecorationVolatile ||
             (decoration == SpvDecorationBuiltIn && ir_literal_count(m, note) > 2 &&
-             builtin_can_change(m, ir_literal(m, note, 2))))
+             ir_built_in_can_change(m, ir_literal(m, note, 2))))
             return true;
     }
     return false;

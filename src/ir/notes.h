@@ -23,6 +23,9 @@ uint32_t ir_decoration_value(const ir_module *m, ir_id id, uint32_t member, uint
 /* Whether another module can see this function or variable. */
 bool ir_is_exported(const ir_module *m, ir_id id);
 
+/* Whether two loads of this built-in input in one invocation can differ. */
+bool ir_built_in_can_change(const ir_module *m, uint32_t builtin);
+
 /* Sets IR_READ_ONLY and IR_VOLATILE on a variable from its storage class and decorations. */
 void ir_classify_variable(ir_module *m, ir_id variable);
 

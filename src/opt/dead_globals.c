@@ -125,10 +125,12 @@ static void mark_roots(collector *c, const ir_pass_options *options)
 static void mark_declarations(collector *c)
 {
     const bool *ops = c->used.ops;
-    if (!ops[IR_OP_LOAD_INPUT] && !ops[IR_OP_LOAD_VERTEX_INPUT] && !ops[IR_OP_LOAD_INTERPOLATED])
+    bool has_inputs = ops[IR_OP_LOAD_INPUT] || ops[IR_OP_LOAD_VERTEX_INPUT] || ops[IR_OP_LOAD_INTERPOLATED];
+    if (!has_inputs && !ops[IR_OP_SYSTEM_VALUE] && !ops[IR_OP_VOLATILE_VALUE])
         return;
     IR_FOR_EACH(c->m, global, IR_GLOBALS)
-        if (ir_op_of(c->m, global) == IR_OP_VARIABLE && ir_storage(c->m, global) == SpvStorageClassInput)
+        if (ir_op_of(c->m, global) == IR_OP_VARIABLE && ir_storage(c->m, global) == SpvStorageClassInput &&
+            (has_inputs || !ir_find_decoration(c->m, global, IR_WHOLE, SpvDecorationLocation)))
             mark(c, global);
     mark_reachable(c);
 }

@@ -55,6 +55,10 @@ static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
         attributes->has_no_perspective = true;
         return true;
     }
+    if (ir_is_system_value_op(op) && ir_accept(lexer, "base_workgroup")) {
+        ir_push(p->context, &attributes->literals, IR_BUILT_IN_BASE_WORKGROUP);
+        return true;
+    }
     if (op == IR_OP_FUNCTION && ir_accept(lexer, "type")) {
         attributes->type = ir_parse_type(p);
         return true;

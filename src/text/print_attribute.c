@@ -127,7 +127,12 @@ static void print_literals(ir_printer *p, bool *is_open, ir_id id, uint32_t firs
 {
     const ir_module *m = p->m;
     ir_op op = ir_op_of(m, id);
-    if (ir_is_lowered_io_op(op)) {
+    if (ir_is_system_value_op(op) && ir_literal(m, id, 0) == IR_BUILT_IN_BASE_WORKGROUP &&
+        ir_literal_count(m, id) == 1) {
+        begin(p, is_open, "base_workgroup");
+        return;
+    }
+    if (ir_is_io_op(op) || ir_is_barycentric_op(op)) {
         if (ir_is_io_op(op))
             print_io(p, is_open, ir_io_of(m, id));
         else if (ir_literal(m, id, 0) == IR_NO_PERSPECTIVE)

@@ -76,6 +76,9 @@ const char *ir_literals_word(ir_op op)
     case IR_OP_LOAD:
     case IR_OP_STORE:
         return "align";
+    case IR_OP_SYSTEM_VALUE:
+    case IR_OP_VOLATILE_VALUE:
+        return "built_in";
     case IR_OP_IF:
         return "weights";
     case IR_OP_LOOP:
@@ -92,6 +95,8 @@ const char *ir_literals_word(ir_op op)
 
 uint32_t ir_literals_kind(ir_op op)
 {
+    if (ir_is_system_value_op(op))
+        return SpvKindBuiltIn;
     return op == IR_OP_LOOP ? SpvKindLoopControl : op == IR_OP_FUNCTION ? SpvKindFunctionControl : IR_NO_KIND;
 }
 

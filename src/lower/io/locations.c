@@ -158,7 +158,7 @@ static bool assign(side s, bool renumber)
 
 bool ir_assign_locations(ir_module *m, const ir_assign_locations_arguments *arguments)
 {
-    if (arguments->renumber && ir_has_lowered_io(m))
+    if (arguments->renumber && ir_has_io_accesses(m, true, true))
         ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
                 "assign-locations(renumber) must run before lower-io");
     ir_clear_scratch(m);

@@ -9,6 +9,7 @@
 #include "ir/rewrite.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
+#include "lower/system/values.h"
 
 typedef struct raiser {
     ir_interface interface;
@@ -197,7 +198,7 @@ bool ir_raise_io(ir_module *m, const ir_raise_io_arguments *arguments)
     (void)arguments;
     raiser r = {.interface = ir_find_interface(m, m->context)};
     ir_owners owners = ir_find_owners(m);
-    bool changed = false;
+    bool changed = ir_raise_system_values(m);
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         r.entry_point = ir_table_get(&owners.entry_points, function);
         changed |= ir_rewrite_function(m, function, IR_OP_NONE, r.entry_point ? raise_access : raise_unreached, &r);

@@ -58,9 +58,10 @@ uint32_t ir_demand_on_operand(const ir_module *m, ir_id id, uint32_t operand)
     case IR_OP_CONSTRUCT:
         if (!ir_shape_of(m, id).kind)
             return all_if(parts & ir_part_bit(operand));
+        /* A piece without a shape is a vector of one lane. */
         for (uint32_t i = 0; i < operand; i++)
-            parts >>= ir_shape_of(m, ir_operand(m, id, i)).lanes;
-        return parts & ((1U << ir_shape_of(m, ir_operand(m, id, operand)).lanes) - 1);
+            parts >>= IR_MAX(ir_shape_of(m, ir_operand(m, id, i)).lanes, 1);
+        return parts & ((1U << IR_MAX(ir_shape_of(m, ir_operand(m, id, operand)).lanes, 1)) - 1);
     default:
         return ir_shape_of(m, ir_operand(m, id, operand)).lanes == 1 ? all_if(parts) : parts;
     }

@@ -127,6 +127,10 @@ static ir_id fold_parts(ir_module *m, ir_id id)
     ir_id type = ir_type_of(m, id);
     if (!ir_part_count(m, type))
         return id;
+    /* A long vector of zeros is one node, and its lanes could be billions. */
+    for (uint32_t i = 0; ir_op_of(m, type) == IR_OP_TYPE_VECTOR && i < ir_operand_count(m, id); i++)
+        if (ir_part_count(m, ir_type_of(m, ir_operand(m, id, i))) > IR_MAX_LANES)
+            return id;
     ir_scratch_mark mark = ir_scratch_save(m->context);
     ir_words parts = {0};
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {

@@ -26,7 +26,10 @@ static bool see_through_construct(const ir_module *m, path *p)
     if (!ir_part_count(m, type))
         return false;
     if (ir_operand_count(m, p->value) == ir_part_count(m, type)) {
-        descend(p, ir_operand(m, p->value, p->indices[0]), 1);
+        ir_id piece = ir_operand(m, p->value, p->indices[0]);
+        if (ir_type_of(m, piece) != ir_part_type(m, type, p->indices[0]))
+            return false; /* It is a vector of one lane. */
+        descend(p, piece, 1);
         return true;
     }
     for (uint32_t i = 0;; i++) {
@@ -66,7 +69,7 @@ static bool see_through(ir_module *m, path *p, ir_id part_type)
         return see_through_insert(m, p);
     case IR_OP_SHUFFLE: {
         uint32_t lane = ir_literal(m, value, p->indices[0]);
-        uint32_t first_count = ir_shape_of(m, ir_operand(m, value, 0)).lanes;
+        uint32_t first_count = ir_part_count(m, ir_type_of(m, ir_operand(m, value, 0)));
         if (lane == IR_UNDEFINED_LANE)
             *p = (path){ir_undef(m, part_type), 0, {0}};
         else

@@ -29,6 +29,15 @@ static lane_source from_scalar(const ir_module *m, ir_id scalar)
     return (lane_source){.scalar = scalar};
 }
 
+/* A vector of one lane, or of more than IR_MAX_LANES, has no shape to count its lanes by. */
+static bool joins_odd_vector(const ir_module *m, ir_id id)
+{
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
+        if (!ir_shape_of(m, ir_operand(m, id, i)).lanes)
+            return true;
+    return false;
+}
+
 /* The piece of a construct that holds a lane; `lane` becomes the lane within it. */
 static ir_id piece_with(const ir_module *m, ir_id construct, uint32_t *lane)
 {
@@ -55,11 +64,11 @@ static lane_source trace(const ir_module *m, ir_id vector, uint32_t lane, uint32
             if (ir_literal(m, vector, 0) == lane)
                 return from_scalar(m, ir_operand(m, vector, 0));
             vector = ir_operand(m, vector, 1);
-        } else if (op == IR_OP_CONSTRUCT) {
+        } else if (op == IR_OP_CONSTRUCT && !joins_odd_vector(m, vector)) {
             vector = piece_with(m, vector, &lane);
             if (ir_shape_of(m, vector).lanes == 1)
                 return from_scalar(m, vector);
-        } else if (op == IR_OP_SHUFFLE) {
+        } else if (op == IR_OP_SHUFFLE && !joins_odd_vector(m, vector)) {
             uint32_t first_count = ir_shape_of(m, ir_operand(m, vector, 0)).lanes;
             lane = ir_literal(m, vector, lane);
             if (lane == IR_UNDEFINED_LANE)
@@ -201,7 +210,7 @@ static bool is_plainly_best(const ir_module *m, ir_id id)
 ir_id ir_fold_vector(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
-    if (is_plainly_best(m, id))
+    if (is_plainly_best(m, id) || joins_odd_vector(m, id))
         return id;
     ir_id type = ir_type_of(m, id);
     uint32_t count = ir_shape_of_type(m, type).lanes;

@@ -6,6 +6,7 @@ option(SHALE_VALIDATE "Validate the IR after reading and after every pass" OFF)
 option(SHALE_LTO "Optimise across files, where the compiler can" OFF)
 option(SHALE_WERROR "Treat warnings as errors" OFF)
 option(SHALE_PNG "Let `shale run` read and write PNG images, if libpng is found" ON)
+option(SHALE_FUZZ "Build tests/fuzz for libFuzzer, which needs clang" OFF)
 set(SHALE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

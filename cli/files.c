@@ -1,5 +1,7 @@
 #include "files.h"
 
+#include "interrupts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,8 +13,8 @@
 
 enum { STREAM_BUFFER_SIZE = 64 * 1024, MOST_LINKS = 40 };
 
-/* A device that never ends would otherwise take all memory. */
-static const size_t largest_stream = (size_t)1 << 31;
+/* A device that never ends, or a huge file, would otherwise take all memory. */
+static const size_t largest_input = (size_t)1 << 31;
 
 static bool is_standard_stream(const char *path)
 {
@@ -48,11 +50,13 @@ static int read_all(int file, cli_bytes *bytes)
     struct stat status;
     if (fstat(file, &status) != 0)
         return errno;
+    if (S_ISREG(status.st_mode) && (uintmax_t)status.st_size > largest_input)
+        return EFBIG;
     size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     size_t capacity = 0;
     for (;;) {
         if (bytes->size == capacity) {
-            if (!expected && capacity >= largest_stream)
+            if (!expected && capacity >= largest_input)
                 return EFBIG;
             capacity = capacity ? 2 * capacity : expected ? expected + 1 : STREAM_BUFFER_SIZE;
             char *larger = realloc(bytes->data, capacity);
@@ -115,7 +119,7 @@ static int folder_length(const char *path)
 }
 
 /* `old` describes the file that is there, or is NULL. */
-static int replace_file(const char *path, const struct stat *old, const void *data, size_t size)
+static int write_and_rename(const char *path, const struct stat *old, const void *data, size_t size)
 {
     static atomic_uint serial;
     static _Thread_local long process;
@@ -143,6 +147,14 @@ static int replace_file(const char *path, const struct stat *old, const void *da
         error = errno;
     if (error)
         unlink(temporary);
+    return error;
+}
+
+static int replace_file(const char *path, const struct stat *old, const void *data, size_t size)
+{
+    cli_hold_interrupts();
+    int error = write_and_rename(path, old, data, size);
+    cli_release_interrupts();
     return error;
 }
 

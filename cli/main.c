@@ -1,5 +1,6 @@
 /* Finds the subcommand, and answers --help and --version. */
 #include "command.h"
+#include "interrupts.h"
 #include "settings.h"
 
 #include <errno.h>
@@ -62,6 +63,7 @@ int main(int argc, char **argv)
     }
     /* Passing the limit on file size is then a failed write, after which the temporary file is removed. */
     signal(SIGXFSZ, SIG_IGN);
+    cli_catch_interrupts();
     /* Whole lines, so that messages from a parallel build do not run into each other. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 

@@ -20,6 +20,7 @@ const char cli_settings_help[] =
     "  --env vulkan|opengl|opencl the environment (default: told from the module)\n"
     "  --entry NAME               keep only the entry points of this name\n"
     "  --capabilities LIST        refuse a module that needs any other SPIR-V capability\n"
+    "  --limit NAME=N             refuse a module past N bytes, ids, nodes, nesting, type-depth or inline-growth\n"
     "\nSeeing what happens, on standard error:\n"
     "  --print-after LIST|all     the IR after these passes, or after `read` or `specialize`\n"
     "  --time-passes              the time that each step takes\n"
@@ -80,18 +81,23 @@ static void keep_message(void *user, shale_log_level level, size_t offset, const
     *(char **)user = cli_format("%s", message);
 }
 
-/* Commas between brackets belong to a pass's arguments. */
+size_t cli_pass_length(const char *list)
+{
+    size_t length = strcspn(list, ",(");
+    if (list[length] == '(') {
+        length += strcspn(list + length, ")");
+        length += strcspn(list + length, ",");
+    }
+    return length;
+}
+
 static bool take_passes(cli_arguments *arguments, cli_names *passes)
 {
     const char *list = NULL;
     if (!cli_take_value(arguments, "--passes", &list))
         return false;
     do {
-        size_t length = strcspn(list, ",(");
-        if (list[length] == '(') {
-            length += strcspn(list + length, ")");
-            length += strcspn(list + length, ",");
-        }
+        size_t length = cli_pass_length(list);
         passes->items = cli_resize(passes->items, passes->count + 1, sizeof *passes->items);
         passes->items[passes->count++] = cli_checked(strndup(list, length));
         list += length;
@@ -154,6 +160,26 @@ static void add_spec(const cli_arguments *arguments, cli_settings *settings, con
     settings->specs[settings->spec_count++] = spec;
 }
 
+static void set_limit(const cli_arguments *arguments, cli_settings *settings, const char *text)
+{
+    static const char *const names[CLI_LIMIT_COUNT] = {"bytes",   "ids",        "nodes",
+                                                       "nesting", "type-depth", "inline-growth"};
+    size_t length = strcspn(text, "=");
+    size_t limit = 0;
+    while (limit < CLI_LIMIT_COUNT && (strncmp(names[limit], text, length) != 0 || names[limit][length]))
+        limit++;
+    if (limit == CLI_LIMIT_COUNT)
+        cli_usage_error(arguments, "--limit: there is no limit \"%.*s\"", (int)length, text);
+    uint32_t *value = &settings->limits[limit];
+    if (!text[length] || !cli_parse_number(text + length + 1, value) || !*value)
+        cli_usage_error(arguments, "--limit needs %s=N with a number from 1, not \"%s\"", names[limit], text);
+    shale_options *trial = cli_checked(shale_options_create(NULL, NULL));
+    shale_status status = shale_options_set_limit(trial, (shale_limit)limit, *value);
+    shale_options_free(trial);
+    if (status != SHALE_OK)
+        cli_usage_error(arguments, "--limit %s: the limit cannot be that high", text);
+}
+
 static bool take_switch(cli_arguments *arguments, cli_settings *settings)
 {
     if (cli_take_flag(arguments, "-O0"))
@@ -189,6 +215,10 @@ bool cli_take_setting(cli_arguments *arguments, cli_settings *settings)
     int choice = 0;
     if (cli_take_value(arguments, "--spec", &text)) {
         add_spec(arguments, settings, text);
+        return true;
+    }
+    if (cli_take_value(arguments, "--limit", &text)) {
+        set_limit(arguments, settings, text);
         return true;
     }
     if (take_choice(arguments, "--env", (const char *[]){"vulkan", "opengl", "opencl"}, &choice)) {
@@ -237,6 +267,8 @@ shale_options *cli_make_options(const cli_settings *settings)
     require(shale_options_set_flags(options, settings->flags));
     require(shale_options_set_environment(options, settings->environment));
     require(shale_options_set_entry_point(options, settings->entry_point));
+    for (size_t i = 0; i < CLI_LIMIT_COUNT; i++)
+        require(shale_options_set_limit(options, (shale_limit)i, settings->limits[i]));
     for (size_t i = 0; i < settings->capabilities.count; i++)
         require(shale_options_allow_capability(options, settings->capabilities.items[i]));
     for (size_t i = 0; i < settings->passes.count; i++)

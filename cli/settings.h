@@ -17,6 +17,8 @@ typedef struct cli_spec {
     shale_scalar value;
 } cli_spec;
 
+enum { CLI_LIMIT_COUNT = SHALE_LIMIT_INLINE_GROWTH + 1 };
+
 /* All zeros is -O0. */
 typedef struct cli_settings {
     shale_level level;
@@ -26,6 +28,7 @@ typedef struct cli_settings {
     cli_names capabilities, passes, print_after;
     cli_spec *specs;
     size_t spec_count;
+    uint32_t limits[CLI_LIMIT_COUNT];
     bool time_passes;
     bool quiet, verbose;
 } cli_settings;
@@ -37,6 +40,9 @@ void cli_free_settings(cli_settings *settings);
 
 /* New options, without a log or a hook. */
 shale_options *cli_make_options(const cli_settings *settings);
+
+/* Of the first pass in a list. Commas between brackets belong to its arguments. */
+size_t cli_pass_length(const char *list);
 
 bool cli_has_name(const cli_names *names, const char *name);
 bool cli_defines_constant(const shale_module *module, const cli_spec *spec);

@@ -1,10 +1,16 @@
 # The `shale` command. It sees the public headers alone.
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(shale ${command_sources})
-target_include_directories(shale PRIVATE cli)
-target_compile_definitions(shale PRIVATE ${SHALE_POSIX})
-target_link_libraries(shale PRIVATE shale_core Threads::Threads m)
+list(FILTER command_sources EXCLUDE REGEX "/cli/main\\.c$")
+
+# All but main, for tests to link as well.
+add_library(shale_command STATIC ${command_sources})
+target_include_directories(shale_command PUBLIC cli)
+target_compile_definitions(shale_command PUBLIC ${SHALE_POSIX})
+target_link_libraries(shale_command PUBLIC shale_core Threads::Threads m)
+
+add_executable(shale cli/main.c)
+target_link_libraries(shale PRIVATE shale_command)
 install(TARGETS shale)
 
 if(SHALE_PNG)
@@ -13,7 +19,7 @@ if(SHALE_PNG)
     find_library(ZLIB_LIBRARY NAMES libz.a z)
     find_package(PNG)
     if(PNG_FOUND)
-        target_compile_definitions(shale PRIVATE SHALE_HAVE_PNG)
-        target_link_libraries(shale PRIVATE PNG::PNG)
+        target_compile_definitions(shale_command PRIVATE SHALE_HAVE_PNG)
+        target_link_libraries(shale_command PRIVATE PNG::PNG)
     endif()
 endif()

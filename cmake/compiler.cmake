@@ -33,6 +33,14 @@ if(SHALE_SANITIZE)
     add_link_options(-fsanitize=${SHALE_SANITIZE})
 endif()
 
+if(SHALE_SANITIZE MATCHES address)
+    add_compile_definitions(SHALE_ADDRESS_SANITIZER)
+endif()
+
+if(SHALE_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 if(SHALE_LTO)
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C)

@@ -74,7 +74,8 @@ bench)
     ;;
 lint)
     install_build_tools
-    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev python3 git clang clang-format clang-tidy shellcheck
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev python3 git clang clang-format clang-tidy \
+        libclang-rt-dev shellcheck
     conda_install lint ruff=0.16.9 mypy=2.3.0 spirv-headers=1.4.350.0 ||
         echo "SKIPPED without micromamba: ruff, mypy, and the check that the generated grammar is current"
     ;;

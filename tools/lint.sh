@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Formatting, warnings under both compilers, clang-tidy, the scripts' checkers, and the generated grammar.
+# To save two more builds, gcc's also serves ThreadSanitizer and clang's the fuzzers.
 # Runs every check, and fails at the end if any did. `make lint` installs what it needs.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -21,7 +22,8 @@ formatting() {
 }
 
 warnings() {
-    cmake --preset dev -B "build/$1" -DCMAKE_C_COMPILER="$1" -DCMAKE_C_FLAGS_DEBUG="$2" -DSHALE_WERROR=ON >/dev/null &&
+    cmake --preset dev -B "build/$1" -DCMAKE_C_COMPILER="$1" -DCMAKE_C_FLAGS_DEBUG="$2" -DSHALE_WERROR=ON \
+        "${@:3}" >/dev/null &&
         MAKEFLAGS='' cmake --build "build/$1" --parallel "$jobs" --target all benchmarks -- -k 0 --quiet
 }
 
@@ -31,6 +33,13 @@ same_bytes_from_both_compilers() {
         "build/$compiler/shale" opt examples -o "build/$compiler/optimised" || return
     done
     diff -r build/gcc/optimised build/clang/optimised
+}
+
+# Without random addresses where that is allowed, since ThreadSanitizer cannot start under some kernels' wide ranges.
+no_data_races() {
+    local launcher=(setarch "$(uname -m)" -R)
+    "${launcher[@]}" true 2>/dev/null || launcher=(env)
+    "${launcher[@]}" build/gcc/tests/unit-threads
 }
 
 tidy() {
@@ -59,8 +68,10 @@ grammar_is_current() {
 }
 
 check formatting
-check warnings gcc -O1
-check warnings clang -O0
+check warnings gcc -O1 -DSHALE_SANITIZE=thread
+check warnings clang -O0 -DSHALE_SANITIZE=address,undefined -DSHALE_FUZZ=ON
+check no_data_races
+check python3 -B tools/fuzz.py --build build/clang --runs 1500 --fresh
 check same_bytes_from_both_compilers
 check tidy
 check shell_scripts

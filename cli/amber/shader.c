@@ -1,5 +1,6 @@
 /* Turns a script's shaders into SPIR-V with the Khronos tools, which are started directly, without a shell. */
 #include "amber/script.h"
+#include "interrupts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,6 +64,7 @@ static byte_string run_tool(const shader *sh, command_line command, byte_string 
 {
     const char *temporary = getenv("TMPDIR");
     char *folder = run_format("%s/shale-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    cli_hold_interrupts();
     if (!mkdtemp(folder))
         run_fail(sh->where, "cannot create %s: %s", folder, strerror(errno));
     const char *input_path = run_format("%s/input", folder);
@@ -88,6 +90,7 @@ static byte_string run_tool(const shader *sh, command_line command, byte_string 
     unlink(output_path);
     unlink(log_path);
     rmdir(folder);
+    cli_release_interrupts();
 
     if (error)
         run_fail(sh->where, "cannot run %s from $SPIRV_TOOLS_BIN or $PATH: %s", command.words[0], strerror(error));

@@ -73,6 +73,8 @@ SHALE_API shale_status shale_options_set_formats(shale_options *options, shale_f
 SHALE_API shale_status shale_options_set_level(shale_options *options, shale_level level);
 /* A sum of shale_flag, in place of the earlier one. */
 SHALE_API shale_status shale_options_set_flags(shale_options *options, uint32_t flags);
+/* From 1 to the limit's highest value, or 0 for its default. */
+SHALE_API shale_status shale_options_set_limit(shale_options *options, shale_limit limit, uint64_t value);
 
 /* The next three apply when a module is read. */
 SHALE_API shale_status shale_options_set_environment(shale_options *options, shale_environment environment);

@@ -40,4 +40,14 @@ typedef enum shale_environment {
     SHALE_ENVIRONMENT_OPENCL = 3
 } shale_environment;
 
+/* Passing one is SHALE_ERROR_LIMIT. docs/embedding.md gives the defaults. */
+typedef enum shale_limit {
+    SHALE_LIMIT_BYTES = 0,        /* Of the input. */
+    SHALE_LIMIT_IDS = 1,          /* The id bound of SPIR-V input. */
+    SHALE_LIMIT_NODES = 2,        /* Instructions, types and constants made while a module is worked on. */
+    SHALE_LIMIT_NESTING = 3,      /* Of control flow in the input. */
+    SHALE_LIMIT_TYPE_DEPTH = 4,   /* Of types within types in the input. */
+    SHALE_LIMIT_INLINE_GROWTH = 5 /* Instructions that inlining may add to a module. */
+} shale_limit;
+
 #endif

@@ -1,6 +1,7 @@
 /* Chooses the reader and the writer. */
 #include "api/pipeline.h"
 #include "binary/binary.h"
+#include "ir/limits.h"
 #include "ir/notes.h"
 #include "spirv/spirv.h"
 #include "text/text.h"
@@ -73,6 +74,7 @@ ir_module *ir_read(ir_context *context, const void *data, size_t size, const sha
 {
     if (!data && size)
         ir_fail(context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "the input is a null pointer");
+    ir_check_limit(context, SHALE_LIMIT_BYTES, size, SHALE_NO_OFFSET);
     const ir_scratch_mark mark = ir_scratch_save(context);
     ir_module *m = read_format(context, data ? data : "", size, options);
     ir_scratch_restore(context, mark);

@@ -49,13 +49,13 @@ struct shale_result {
 /* The defaults for NULL. */
 const shale_options *ir_options_or_default(const shale_options *options);
 
-/* An empty context with the same allocator, and no log. */
+/* An empty context with the same allocator and limits, and no log. */
 static inline ir_context ir_context_like(const ir_context *other)
 {
-    return (ir_context){.allocate = other->allocate, .allocate_user = other->allocate_user};
+    return (ir_context){.allocate = other->allocate, .allocate_user = other->allocate_user, .limits = other->limits};
 }
 
-/* An empty context with the options' allocator and log. */
+/* An empty context with the options' allocator, limits and log. */
 static inline ir_context ir_context_for(const shale_options *options)
 {
     ir_context context = ir_context_like(&options->context);

@@ -1,6 +1,7 @@
 /* The options handle. */
 #include "api/handles.h"
 #include "api/pipeline.h"
+#include "ir/limits.h"
 
 #include <string.h>
 
@@ -93,6 +94,14 @@ shale_status shale_options_set_flags(shale_options *options, uint32_t flags)
     if (flags & ~(uint32_t)ALL_FLAGS)
         return SHALE_ERROR_ARGUMENT;
     options->flags = flags;
+    return SHALE_OK;
+}
+
+shale_status shale_options_set_limit(shale_options *options, shale_limit limit, uint64_t value)
+{
+    if ((unsigned)limit >= IR_LIMIT_COUNT || value > ir_highest_limit(limit))
+        return SHALE_ERROR_ARGUMENT;
+    options->context.limits.values[limit] = (uint32_t)value;
     return SHALE_OK;
 }
 

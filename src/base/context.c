@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef SHALE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+enum { RED_ZONE = 32 };
+#else
+enum { RED_ZONE = 0 };
+#endif
+
 enum { ALIGNMENT = 16, FIRST_CHUNK_SIZE = 48 * 1024, LARGEST_CHUNK_SIZE = 4 * 1024 * 1024 };
 
 struct ir_heap_block {
@@ -161,12 +168,17 @@ static void advance_chunk(ir_context *context, size_t bytes)
 
 void *ir_scratch(ir_context *context, size_t count, size_t size)
 {
-    size_t bytes = (checked_size(context, count, size) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    size_t bytes = (checked_size(context, count, size) + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     ir_scratch_mark *top = &context->scratch;
     if (!top->chunk || top->chunk->size - top->used < bytes)
         advance_chunk(context, bytes);
     void *memory = (char *)(top->chunk + 1) + top->used;
     top->used += bytes;
+#ifdef SHALE_ADDRESS_SANITIZER
+    /* The sanitizer sees only whole chunks, unless it is told where each piece ends. */
+    ASAN_POISON_MEMORY_REGION(memory, bytes);
+    ASAN_UNPOISON_MEMORY_REGION(memory, count * size);
+#endif
     return memory;
 }
 

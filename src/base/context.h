@@ -30,7 +30,12 @@
 #define IR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define IR_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { IR_MESSAGE_SIZE = 400 };
+enum { IR_MESSAGE_SIZE = 400, IR_LIMIT_COUNT = SHALE_LIMIT_INLINE_GROWTH + 1 };
+
+/* By shale_limit, with 0 for the default. See ir/limits.h. */
+typedef struct ir_limits {
+    uint32_t values[IR_LIMIT_COUNT];
+} ir_limits;
 
 typedef struct ir_heap_block ir_heap_block;
 typedef struct ir_scratch_chunk ir_scratch_chunk;
@@ -46,6 +51,7 @@ typedef struct ir_context {
     void *allocate_user;
     shale_log_fn log;
     void *log_user;
+    ir_limits limits;
 
     shale_status status; /* These three describe the last failure. */
     size_t offset;

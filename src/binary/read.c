@@ -8,6 +8,7 @@
 #include "ir/control.h"
 #include "ir/graph.h"
 #include "ir/layout.h"
+#include "ir/limits.h"
 #include "ir/validate.h"
 
 #include <string.h>
@@ -48,6 +49,11 @@ static void require(const reader *r, bool holds, const char *problem)
 {
     if (IR_UNLIKELY(!holds))
         damaged(r, problem);
+}
+
+static void check_limit(const reader *r, shale_limit limit, uint32_t amount)
+{
+    ir_check_limit(r->context, limit, amount, (size_t)(r->at - r->start));
 }
 
 static void need_bytes(const reader *r, uint64_t count)
@@ -215,7 +221,7 @@ static void take_items(reader *r, ir_id region);
 static void take_regions(reader *r, ir_id construct)
 {
     ir_module *m = r->m;
-    require(r, r->open.count < IR_MAX_DEPTH, "constructs are nested too deeply");
+    check_limit(r, SHALE_LIMIT_NESTING, r->open.count + 1);
     for (uint32_t count = take(r), previous = IR_NONE; count; count--) {
         head h = take_head(r);
         require(r, h.op == IR_OP_REGION && h.extras <= IRB_HAS_FLAGS, "a region is not one");
@@ -304,6 +310,8 @@ static uint8_t take_global(reader *r, uint32_t number)
         const char *problem = NULL;
         r->nodes.items[number] = ir_define_global(m, r->nodes.items[number], &recipe, &problem);
         require(r, !problem, problem);
+        if (ir_has_trait(m, r->nodes.items[number], IR_IS_TYPE))
+            check_limit(r, SHALE_LIMIT_TYPE_DEPTH, ir_at(m, r->nodes.items[number])->depth);
     }
     return (uint8_t)h.extras;
 }
@@ -313,7 +321,7 @@ static void take_globals(reader *r)
     ir_module *m = r->m;
     r->global_count = take(r);
     need_bytes(r, r->global_count);
-    require(r, r->global_count < IR_MAX_NODES, "there are too many global nodes");
+    check_limit(r, SHALE_LIMIT_NODES, r->global_count);
     ir_table_extend(r->context, &r->nodes, r->global_count + USUAL_VALUE_COUNT);
     r->nodes.count = r->global_count + 1;
     uint8_t *extras = ir_scratch(r->context, (size_t)r->global_count + 1, 1);

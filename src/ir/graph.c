@@ -164,10 +164,6 @@ ir_id ir_define_global(ir_module *m, ir_id declared, const ir_recipe *recipe, co
     if (*problem)
         return IR_NONE;
     ir_id id = ir_intern(m, recipe);
-    if (ir_has_trait(m, id, IR_IS_TYPE) && ir_at(m, id)->depth > IR_MAX_TYPE_DEPTH) {
-        *problem = "types are nested too deeply";
-        return IR_NONE;
-    }
     if (!declared)
         return id;
     *ir_at(m, declared) = *ir_at(m, id);

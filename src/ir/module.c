@@ -3,18 +3,20 @@
 #include "base/map.h"
 #include "ir/control.h"
 #include "ir/debug.h"
+#include "ir/limits.h"
 #include "ir/types.h"
 
 #include <string.h>
 
-enum { SMALLEST_TABLE = 256, SMALLEST_ROOM = 4, LARGE_MODULE_WORDS = 2048 };
+enum { SMALLEST_TABLE = 256, SMALLEST_ROOM = 4, LARGE_MODULE_WORDS = 2048, WORDS_PER_NODE = 8 };
 
 ir_module *ir_module_create(ir_context *context, size_t expected_words)
 {
     ir_module *m = ir_reallocate(context, NULL, 1, sizeof *m);
-    uint32_t words = (uint32_t)IR_MIN(expected_words, IR_MAX_NODES);
+    const uint32_t most_nodes = ir_limit(context, SHALE_LIMIT_NODES);
+    uint32_t words = (uint32_t)IR_MIN(expected_words, most_nodes);
     *m = (ir_module){.context = context,
-                     .node_capacity = words / 2 + 128,
+                     .node_capacity = IR_MIN(words / 2 + 128, most_nodes),
                      .word_capacity = words + 256,
                      .interned_capacity = words < LARGE_MODULE_WORDS ? SMALLEST_TABLE : 4 * SMALLEST_TABLE,
                      .version = SPV_VERSION(1, 0),
@@ -40,9 +42,10 @@ static void *copy_array(ir_context *context, const void *items, uint32_t count, 
 
 ir_module *ir_module_clone(ir_context *context, const ir_module *original)
 {
+    ir_check_limit(context, SHALE_LIMIT_NODES, original->node_count, SHALE_NO_OFFSET);
     ir_module *m = copy_array(context, original, 1, 1, sizeof *m);
     m->context = context;
-    m->node_capacity = IR_MIN(m->node_count + m->node_count / 2, IR_MAX_NODES);
+    m->node_capacity = IR_MIN(m->node_count + m->node_count / 2, ir_limit(context, SHALE_LIMIT_NODES));
     m->word_capacity = m->word_count + m->word_count / 2 + 1;
     m->nodes = copy_array(context, m->nodes, m->node_count, m->node_capacity, sizeof *m->nodes);
     m->words = copy_array(context, m->words, m->word_count, m->word_capacity, sizeof *m->words);
@@ -61,11 +64,9 @@ void ir_module_free(ir_module *m)
 void ir_grow(ir_module *m, uint32_t more_words)
 {
     uint64_t words = (uint64_t)m->word_count + more_words;
-    if (m->node_count >= IR_MAX_NODES || words > 8 * (uint64_t)IR_MAX_NODES)
-        ir_fail(m->context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "the module has grown past the limit of %d nodes",
-                IR_MAX_NODES);
+    ir_check_limit(m->context, SHALE_LIMIT_NODES, IR_MAX(m->node_count + 1, words / WORDS_PER_NODE), SHALE_NO_OFFSET);
     if (m->node_count == m->node_capacity) {
-        uint32_t capacity = IR_MIN(2 * m->node_capacity, IR_MAX_NODES);
+        uint32_t capacity = IR_MIN(2 * m->node_capacity, ir_limit(m->context, SHALE_LIMIT_NODES));
         m->nodes = ir_reallocate(m->context, m->nodes, capacity, sizeof *m->nodes);
         m->node_capacity = capacity;
     }

@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/calls.h"
 #include "ir/copy.h"
+#include "ir/limits.h"
 #include "ir/notes.h"
 #include "ir/restructure.h"
 #include "opt/debug_info.h"
@@ -114,6 +115,17 @@ static bool can_inline(const ir_module *m, ir_id function)
     return true;
 }
 
+static uint64_t body_size(const ir_module *m, ir_id function, const function_plan *plan)
+{
+    uint32_t parameters = ir_operand_count(m, ir_type_of(m, function)) - 1;
+    return plan->size - FRAME_SIZE - parameters;
+}
+
+static uint64_t added_by_copying(const ir_module *m, ir_id function, const function_plan *plan)
+{
+    return body_size(m, function, plan) * (plan->call_count - !plan->is_needed);
+}
+
 static decision decide(const inliner *in, ir_id function, const function_plan *plan, bool only_to_shrink)
 {
     const ir_module *m = in->m;
@@ -121,16 +133,16 @@ static decision decide(const inliner *in, ir_id function, const function_plan *p
         return KEEP;
     if (plan->call_count == 1 && !plan->is_needed)
         return MOVE;
-    uint32_t parameters = ir_operand_count(m, ir_type_of(m, function)) - 1;
-    uint64_t body = plan->size - FRAME_SIZE - parameters;
+    uint64_t body = body_size(m, function, plan);
     if (only_to_shrink && !(ir_literal(m, function, 1) & SpvFunctionControlInlineMask && !plan->is_needed))
         return body <= (plan->is_needed ? 1 : CALL_COST) ? COPY : KEEP;
-    return body <= CALL_COST || body * (plan->call_count - !plan->is_needed) <= GROWTH_BUDGET ? COPY : KEEP;
+    return body <= CALL_COST || added_by_copying(m, function, plan) <= GROWTH_BUDGET ? COPY : KEEP;
 }
 
 static void make_plans(inliner *in, bool only_to_shrink)
 {
     const ir_call_graph *graph = &in->graph;
+    uint64_t growth = 0;
     for (uint32_t i = 0; i < graph->callees_first.count; i++) {
         const ir_function_calls *row = &graph->functions.items[graph->callees_first.items[i]];
         function_plan *plan = &in->plans[graph->callees_first.items[i]];
@@ -141,7 +153,10 @@ static void make_plans(inliner *in, bool only_to_shrink)
         }
         plan->size = (uint32_t)IR_MIN(size, IR_MAX_NODES);
         plan->decision = decide(in, row->function, plan, only_to_shrink);
+        if (plan->decision == COPY)
+            growth += added_by_copying(in->m, row->function, plan);
     }
+    ir_check_limit(in->m->context, SHALE_LIMIT_INLINE_GROWTH, growth, SHALE_NO_OFFSET);
 }
 
 /* ---- Inlining one call */

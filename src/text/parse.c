@@ -3,14 +3,13 @@
 
 #include "ir/constants.h"
 #include "ir/graph.h"
+#include "ir/limits.h"
 #include "ir/notes.h"
 #include "ir/validate.h"
 #include "text/parser.h"
 #include "text/syntax.h"
 
 #include <string.h>
-
-enum { LARGEST_TEXT = 1 << 30 };
 
 /* ---- Names */
 
@@ -409,8 +408,6 @@ static void tidy(ir_module *m)
 
 ir_module *ir_parse(ir_context *context, const char *text, size_t length)
 {
-    if (length >= LARGEST_TEXT)
-        ir_fail(context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "the text is larger than the limit of 1 GiB");
     ir_scratch_mark mark = ir_scratch_save(context);
     ir_parser p = {.lexer = ir_lexer_create(context, text, (uint32_t)length),
                    .m = ir_module_create(context, length / 8),
@@ -432,7 +429,7 @@ bool ir_looks_like_text(const void *bytes, size_t size)
 {
     static const char starts[][16] = {"shale",      "spirv",     "environment", "memory_model",
                                       "capability", "extension", "entry_point"};
-    ir_lexer lexer = ir_lexer_create(NULL, bytes, (uint32_t)IR_MIN(size, LARGEST_TEXT));
+    ir_lexer lexer = ir_lexer_create(NULL, bytes, (uint32_t)IR_MIN(size, IR_MAX_INPUT_BYTES));
     for (uint32_t i = 0; i < IR_COUNT_OF(starts); i++)
         if (ir_sees(&lexer, starts[i]))
             return true;

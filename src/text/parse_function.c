@@ -2,6 +2,7 @@
 #include "text/parser.h"
 
 #include "ir/control.h"
+#include "ir/limits.h"
 #include "ir/notes.h"
 #include "ir/types.h"
 #include "text/syntax.h"
@@ -169,8 +170,8 @@ static ir_id parse_construct_head(ir_parser *p, ir_id region, const bindings *re
     ir_module *m = p->m;
     ir_token token = ir_take(&p->lexer);
     ir_op op = ir_opcode_of(p, token);
-    if (p->open.count == IR_MAX_DEPTH)
-        ir_fail_at(&p->lexer, SHALE_ERROR_LIMIT, token.start, "constructs nest more than %d deep", IR_MAX_DEPTH);
+    if (p->open.count == ir_limit(p->context, SHALE_LIMIT_NESTING))
+        ir_fail_at(&p->lexer, SHALE_ERROR_LIMIT, token.start, "%s", ir_limit_message(p->context, SHALE_LIMIT_NESTING));
     ir_open_construct open = {0};
     if (p->lexer.token.kind == IR_TOKEN_LABEL)
         open.label = ir_take(&p->lexer);

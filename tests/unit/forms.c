@@ -174,7 +174,8 @@ static void depth_has_limits(ir_context *context)
     assert_true(try_nest(context, blocks, IR_MAX_DEPTH).was_read);
     assert_non_null(strstr(try_nest(context, blocks, IR_MAX_DEPTH + 1).context.message, "nest more than 2048 deep"));
     assert_true(try_nest(context, arrays, IR_MAX_TYPE_DEPTH - 2).was_read);
-    assert_non_null(strstr(try_nest(context, arrays, IR_MAX_TYPE_DEPTH - 1).context.message, "nested too deeply"));
+    assert_non_null(
+        strstr(try_nest(context, arrays, IR_MAX_TYPE_DEPTH - 1).context.message, "nest more than 512 deep"));
     assert_int_equal(try_nest(context, arrays, 100000).context.status, SHALE_ERROR_LIMIT);
     assert_int_equal(try_nest(context, casts, 100000).context.status, SHALE_ERROR_LIMIT);
 }

@@ -1,4 +1,5 @@
 /* Types, constants and variables. */
+#include "ir/limits.h"
 #include "ir/signature.h"
 #include "spirv/read/reader.h"
 
@@ -128,8 +129,8 @@ static void read_type(spv_reader *r, const spv_instruction *grammar)
         return;
     }
     ir_id type = ir_intern(r->m, &recipe);
-    if (ir_at(r->m, type)->depth > IR_MAX_TYPE_DEPTH)
-        ir_spv_fail(r, SHALE_ERROR_LIMIT, "types are nested more than %d deep", IR_MAX_TYPE_DEPTH);
+    if (ir_at(r->m, type)->depth > ir_limit(r->context, SHALE_LIMIT_TYPE_DEPTH))
+        ir_spv_fail(r, SHALE_ERROR_LIMIT, "%s", ir_limit_message(r->context, SHALE_LIMIT_TYPE_DEPTH));
     ir_spv_define(r, id, type);
 }
 

@@ -1,5 +1,6 @@
 /* The module's header and the sections before its functions. */
 #include "ir/calls.h"
+#include "ir/limits.h"
 #include "spirv/read/reader.h"
 
 #include <string.h>
@@ -48,8 +49,6 @@ static void take_words(spv_reader *r, const void *bytes, size_t size)
     if (size % 4 || size / 4 < SPV_HEADER_WORDS)
         ir_fail(r->context, SHALE_ERROR_INVALID, size / 4 * 4, "the file ends inside %s; is it cut short?",
                 size % 4 ? "a word" : "the header");
-    if (size / 4 > 4 * (size_t)IR_MAX_NODES)
-        ir_fail(r->context, SHALE_ERROR_LIMIT, 0, "the module is larger than 1 GiB");
     r->word_count = (uint32_t)(size / 4);
     r->words = bytes;
     if (magic != SPV_MAGIC || (uintptr_t)bytes % sizeof magic) {
@@ -75,6 +74,7 @@ static void read_header(spv_reader *r)
     if (r->bound == 0 || r->bound > SPV_MAX_ID_BOUND + 1)
         ir_fail(r->context, SHALE_ERROR_INVALID, 12, "the id bound %u is not between 1 and %d", r->bound,
                 SPV_MAX_ID_BOUND + 1);
+    ir_check_limit(r->context, SHALE_LIMIT_IDS, r->bound, 12);
     bool is_sparse = r->bound > IR_MAX(r->word_count, ALWAYS_DENSE_BOUND);
     r->direct_ids = is_sparse ? 0 : r->bound - 1;
     r->slots = ir_scratch_zeroed(r->context, is_sparse ? r->word_count : r->bound, sizeof *r->slots);

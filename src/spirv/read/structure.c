@@ -2,6 +2,7 @@
  * Builds the control-flow tree from a graph with its nesting planned. Functions that give a block give the one to go
  * on with in the current region, or NULL once that region has its terminator.
  */
+#include "ir/limits.h"
 #include "spirv/flags.h"
 #include "spirv/read/graph.h"
 
@@ -163,8 +164,8 @@ static spv_block *follow_edge(body_reader *b, const spv_block *from, spv_edge ed
 
 static void enter(body_reader *b, ir_id region)
 {
-    if (++b->depth > IR_MAX_DEPTH)
-        ir_spv_fail(b->r, SHALE_ERROR_LIMIT, "control flow is nested more than %d deep", IR_MAX_DEPTH);
+    if (++b->depth > ir_limit(b->r->context, SHALE_LIMIT_NESTING))
+        ir_spv_fail(b->r, SHALE_ERROR_LIMIT, "%s", ir_limit_message(b->r->context, SHALE_LIMIT_NESTING));
     b->r->region = region;
     ir_at(b->m, region)->scratch = true;
 }

@@ -331,6 +331,9 @@ ir_effects ir_effects_of(ir_aliasing *a, ir_id id)
     case IR_OP_LOAD:
     case IR_OP_STORE:
         return effects_of_access(a, id);
+    case IR_OP_LOAD_REGISTER:
+    case IR_OP_STORE_REGISTER:
+        return (ir_effects){0};
     case IR_OP_LOAD_OUTPUT:
     case IR_OP_LOAD_VERTEX_OUTPUT:
         return (ir_effects){.reads = IR_MEMORY_OUTPUT};

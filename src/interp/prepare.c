@@ -176,7 +176,9 @@ static uint32_t take_cells(ir_machine *machine, ir_id id, uint32_t cells, uint32
 
 static uint32_t place_value(ir_machine *machine, ir_id id, uint32_t next)
 {
-    return take_cells(machine, id, ir_layout_of(machine, ir_type_of(machine->m, id))->cells, next);
+    const ir_module *m = machine->m;
+    ir_id type = ir_op_of(m, id) == IR_OP_REGISTER ? ir_operand(m, id, 0) : ir_type_of(m, id);
+    return take_cells(machine, id, ir_layout_of(machine, type)->cells, next);
 }
 
 static uint32_t place_phis(ir_machine *machine, ir_id target, uint32_t next)

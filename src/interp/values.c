@@ -1,5 +1,6 @@
 /* Instructions on values alone: composites, and arithmetic by way of the evaluator. */
 #include "interp/machine.h"
+#include "ir/registers.h"
 
 #include <string.h>
 
@@ -141,6 +142,27 @@ static void shuffle(ir_subgroup *s, ir_id id)
     }
 }
 
+static void clear_register(ir_subgroup *s, ir_id id)
+{
+    ir_fill_cells(s, id, ir_scalar_of(0, true));
+}
+
+/* The lanes that are not active may still need what the register holds. */
+static void store_register(ir_subgroup *s, ir_id id)
+{
+    const ir_module *m = s->machine->m;
+    ir_id value = ir_operand(m, id, 1);
+    ir_batch to = ir_cells(s, ir_operand(m, id, 0));
+    uint32_t mask = ir_write_mask(m, id);
+    size_t width = s->machine->width;
+    size_t step = ir_cell_count(s, value) > 1 ? width : 0;
+    if (!mask)
+        ir_copy_active(s, to, ir_cells(s, value), ir_cell_count(s, value));
+    for (uint32_t i = 0; mask >> i; i++)
+        if (mask >> i & 1)
+            ir_copy_active(s, ir_batch_from(to, i * width), ir_batch_from(ir_cells(s, value), i * step), 1);
+}
+
 static void select_cells(ir_subgroup *s, ir_id id)
 {
     const ir_module *m = s->machine->m;
@@ -276,6 +298,11 @@ ir_handler ir_value_handler(ir_machine *machine, ir_id id)
         return shuffle;
     case IR_OP_SELECT:
         return select_cells;
+    case IR_OP_REGISTER:
+        return clear_register;
+    case IR_OP_STORE_REGISTER:
+        return store_register;
+    case IR_OP_LOAD_REGISTER:
     case IR_OP_COPY:
     case IR_OP_COPY_LOGICAL:
         return ir_run_copy;

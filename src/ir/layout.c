@@ -4,6 +4,7 @@
 #include "ir/debug.h"
 #include "ir/io.h"
 #include "ir/notes.h"
+#include "ir/registers.h"
 #include "ir/signature.h"
 
 static const char wrong_count[] = "it has the wrong number of operands or literals";
@@ -164,6 +165,10 @@ static const char *check_literals(const ir_module *m, ir_id id)
     case IR_OP_CARRIED_QUERY:
     case IR_OP_CARRIED_PURE:
         return check_carried(m, id);
+    case IR_OP_REGISTER:
+    case IR_OP_LOAD_REGISTER:
+    case IR_OP_STORE_REGISTER:
+        return ir_check_register_op(m, id);
     default:
         break;
     }

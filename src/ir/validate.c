@@ -8,6 +8,7 @@
 #include "ir/graph.h"
 #include "ir/layout.h"
 #include "ir/notes.h"
+#include "ir/registers.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -372,6 +373,8 @@ static void check_function(validator *v, ir_id function)
     uint32_t first_callee = v->callees.count;
     check_items(v, body, id, 0);
     require(v, !v->unlisted_jumps, function, "a jump is missing from its target's list of edges");
+    ir_id misuse = m->has_made[IR_OP_REGISTER] ? ir_find_misused_register(m, function) : IR_NONE;
+    require(v, !misuse, misuse, "a register can only be loaded and stored");
     if (v->callees.count > first_callee) {
         ir_map_set(m->context, &v->first_callee, function, first_callee + 1);
         ir_push(m->context, &v->callees, IR_NONE);

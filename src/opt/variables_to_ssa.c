@@ -5,6 +5,8 @@
  * Needs:  nothing. It takes variables that are only loaded and stored, whole, by constant index or by vector lane.
  * Leaves: trivial and dead phis.
  */
+#include "opt/variables_to_ssa.h"
+
 #include "ir/builder.h"
 #include "ir/control.h"
 #include "opt/debug_info.h"
@@ -39,6 +41,7 @@ typedef struct promoter {
     ir_words unused; /* Variables and derefs to remove at the end. */
     uint32_t time;
     bool has_debug_info;
+    ir_id first_variable; /* See ir_promote_variables. */
 } promoter;
 
 /* ---- Finding the variables and their stores */
@@ -133,7 +136,8 @@ static bool find_variables(promoter *p, ir_id body)
     IR_PUSH(m->context, &p->variables, (variable){.stays = true});
     for (ir_id id = ir_next(m, body); ir_op_of(m, id) == IR_OP_PARAM || ir_op_of(m, id) == IR_OP_VARIABLE;
          id = ir_next(m, id)) {
-        bool is_candidate = ir_op_of(m, id) == IR_OP_VARIABLE && ir_pointee(m, id) && !ir_has_flag(m, id, IR_VOLATILE);
+        bool is_candidate = ir_op_of(m, id) == IR_OP_VARIABLE && ir_pointee(m, id) &&
+                            !ir_has_flag(m, id, IR_VOLATILE) && id >= p->first_variable;
         ir_at(m, id)->scratch = is_candidate ? p->variables.count : 0;
         if (is_candidate)
             IR_PUSH(m->context, &p->variables, (variable){.node = id, .value = ir_operand(m, id, 0)});
@@ -148,7 +152,7 @@ static bool choose_variables(promoter *p)
     for (variable *v = p->variables.items + 1; v < p->variables.items + p->variables.count; v++) {
         v->is_temporary = v->home && v->last_time <= ir_at(m, v->home)->scratch;
         /* Handles must never meet in a phi. */
-        if (ir_type_has_trait(m, ir_pointee(m, v->node), IR_TYPE_OPAQUE))
+        if (!p->first_variable && ir_type_has_trait(m, ir_pointee(m, v->node), IR_TYPE_OPAQUE))
             v->stays |= v->is_stored_elsewhere || (!v->is_temporary && (v->home || !v->value));
         found |= !v->stays;
         if (p->has_debug_info && !v->stays && v->value)
@@ -322,10 +326,9 @@ static void rewrite_region(promoter *p, ir_id region)
     }
 }
 
-bool ir_variables_to_ssa(ir_module *m, const ir_pass_options *options)
+bool ir_promote_variables(ir_module *m, ir_id first)
 {
-    (void)options;
-    promoter p = {.m = m, .has_debug_info = ir_find_debug_info(m)};
+    promoter p = {.m = m, .has_debug_info = ir_find_debug_info(m), .first_variable = first};
     bool changed = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_id body = ir_first_region(m, function);
@@ -340,4 +343,10 @@ bool ir_variables_to_ssa(ir_module *m, const ir_pass_options *options)
         changed = true;
     }
     return changed;
+}
+
+bool ir_variables_to_ssa(ir_module *m, const ir_pass_options *options)
+{
+    (void)options;
+    return ir_promote_variables(m, IR_NONE);
 }

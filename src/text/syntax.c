@@ -1,6 +1,7 @@
 #include "text/syntax.h"
 
 #include "ir/io.h"
+#include "ir/registers.h"
 #include "ir/signature.h"
 #include "ir/types.h"
 
@@ -79,6 +80,8 @@ const char *ir_literals_word(ir_op op)
     case IR_OP_SYSTEM_VALUE:
     case IR_OP_VOLATILE_VALUE:
         return "built_in";
+    case IR_OP_STORE_REGISTER:
+        return "mask";
     case IR_OP_IF:
         return "weights";
     case IR_OP_LOOP:
@@ -211,6 +214,10 @@ ir_implied ir_imply_type(const ir_module *m, const ir_recipe *r)
         return imply_deref(m, r, first);
     case IR_OP_LOAD:
         return exactly(pointee_of(m, first));
+    case IR_OP_REGISTER:
+        return exactly(IR_VOID);
+    case IR_OP_LOAD_REGISTER:
+        return exactly(r->operand_count ? ir_register_type(m, r->operands[0]) : IR_NONE);
     case IR_OP_CONSTRUCT:
         return imply_construct(m, r);
     case IR_OP_EXTRACT:
@@ -291,6 +298,8 @@ ir_id ir_expect_operand(const ir_module *m, const ir_recipe *r, uint32_t index)
     case IR_OP_STORE:
     case IR_OP_ATOMIC_STORE:
         return index == (r->op == IR_OP_STORE ? 1 : 3) ? pointee_of(m, operand_type(m, r, 0)) : IR_NONE;
+    case IR_OP_STORE_REGISTER:
+        return index == 1 ? ir_register_type(m, r->operands[0]) : IR_NONE;
     case IR_OP_CONSTRUCT:
         return expect_part(m, r, index);
     case IR_OP_INSERT:

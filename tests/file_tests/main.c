@@ -197,6 +197,7 @@ static void check_round_trips(test *t, const ir_module *m)
     if (strcmp(ir_print(ir_binary_read(context, bytes, size), context, NULL), t->output) != 0)
         TEST_FAIL(context, "the result prints differently after the binary form");
     ir_module *raised = ir_module_clone(context, m);
+    ir_registers_to_ssa(raised, &(ir_registers_to_ssa_arguments){0});
     if (ir_has_lowered_io(raised))
         ir_raise_io(raised, &(ir_raise_io_arguments){0});
     const ir_module *again = through_spirv(raised);

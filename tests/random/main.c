@@ -62,6 +62,24 @@ static void optimise(attempt *a, const ir_module *original, shale_level level, c
     through_spirv(a, m, name);
 }
 
+/* Out of SSA, on through the optimiser, which must respect registers, and back. */
+static void through_registers(attempt *a, const ir_module *original, bool optimises_first)
+{
+    static const char *const steps[] = {
+        "lower-indirect-derefs", "out-of-ssa", "vectors-to-registers", "simplify",  "merge-branches",
+        "dead-code",             "registers-to-ssa",                   "simplify", "dead-code"};
+    ir_module *m = ir_module_clone(&a->context, original);
+    if (optimises_first)
+        ir_transform(m, &(shale_options){.level = SHALE_LEVEL_SPEED});
+    for (uint32_t i = 0; i < IR_COUNT_OF(steps); i++) {
+        ir_pass_call call = ir_parse_pass_call(&a->context, steps[i]);
+        ir_transform(m, &(shale_options){.passes = &call, .pass_count = 1});
+        if (a->keeps_steps || !strcmp(steps[i], "vectors-to-registers"))
+            add_version(a, steps[i], m);
+    }
+    through_spirv(a, m, "the SPIR-V from registers");
+}
+
 static void try_seed(void *argument)
 {
     attempt *a = argument;
@@ -78,6 +96,7 @@ static void try_seed(void *argument)
     optimise(a, read, SHALE_LEVEL_SIZE, "the SPIR-V from -Os");
     /* The text has jumps of kinds that reading SPIR-V never makes. */
     optimise(a, parsed, SHALE_LEVEL_SPEED, "the SPIR-V from -O on the text");
+    through_registers(a, parsed, a->seed % 2);
     a->result = ir_check(&a->context, a->versions, a->count, 0, INPUTS);
 }
 

@@ -318,6 +318,9 @@ void ir_spv_write_instruction(spv_writer *w, ir_id node)
         end_operation(w, node, begin);
         break;
     }
+    case IR_OP_REGISTER:
+        ir_fail(w->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, node),
+                "SPIR-V has no registers: run the pass registers-to-ssa first");
     default:
         if (ir_op_infos[op].signature == IR_SIGNATURE_TEXTURE)
             write_texture(w, node);

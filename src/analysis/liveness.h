@@ -9,8 +9,8 @@
 #include "analysis/modifiers.h"
 
 typedef struct ir_live_node {
-    uint32_t position;  /* From 1. */
-    uint32_t end;       /* Of a region, a position of its own after all that is inside; of a construct, its last region's. */
+    uint32_t position; /* From 1. */
+    uint32_t end; /* Of a region, a position of its own after all that is inside; of a construct, its last region's. */
     uint32_t first_use; /* In `uses`. */
     uint32_t use_count;
 } ir_live_node;

@@ -17,8 +17,8 @@ enum ir_modifier {
 };
 
 typedef struct ir_source {
-    ir_id value;        /* A value or a register. */
-    uint32_t modifiers; /* IR_FOLD_NEGATE and IR_FOLD_ABSOLUTE */
+    ir_id value;                   /* A value or a register. */
+    uint32_t modifiers;            /* IR_FOLD_NEGATE and IR_FOLD_ABSOLUTE */
     uint8_t swizzle[IR_MAX_LANES]; /* For each lane of the operand, the lane of `value`. */
 } ir_source;
 

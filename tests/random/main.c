@@ -65,9 +65,15 @@ static void optimise(attempt *a, const ir_module *original, shale_level level, c
 /* Out of SSA, on through the optimiser, which must respect registers, and back. */
 static void through_registers(attempt *a, const ir_module *original, bool optimises_first)
 {
-    static const char *const steps[] = {
-        "lower-indirect-derefs", "out-of-ssa", "vectors-to-registers", "simplify",  "merge-branches",
-        "dead-code",             "registers-to-ssa",                   "simplify", "dead-code"};
+    static const char *const steps[] = {"lower-indirect-derefs",
+                                        "out-of-ssa",
+                                        "vectors-to-registers",
+                                        "simplify",
+                                        "merge-branches",
+                                        "dead-code",
+                                        "registers-to-ssa",
+                                        "simplify",
+                                        "dead-code"};
     ir_module *m = ir_module_clone(&a->context, original);
     if (optimises_first)
         ir_transform(m, &(shale_options){.level = SHALE_LEVEL_SPEED});

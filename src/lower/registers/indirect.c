@@ -32,9 +32,8 @@ typedef struct search {
 
 static bool is_chosen(const settings *s, uint32_t storage)
 {
-    static const uint32_t classes[] = {SpvStorageClassFunction,      SpvStorageClassPrivate,
-                                       SpvStorageClassInput,         SpvStorageClassOutput,
-                                       SpvStorageClassWorkgroup,     SpvStorageClassUniform,
+    static const uint32_t classes[] = {SpvStorageClassFunction,      SpvStorageClassPrivate,     SpvStorageClassInput,
+                                       SpvStorageClassOutput,        SpvStorageClassWorkgroup,   SpvStorageClassUniform,
                                        SpvStorageClassStorageBuffer, SpvStorageClassPushConstant};
     for (uint32_t i = 0; i < IR_COUNT_OF(classes); i++)
         if (classes[i] == storage)

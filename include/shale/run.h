@@ -47,10 +47,16 @@ typedef struct shale_slot {
 #define SHALE_SET_GL_IMAGES 0xFFFFFF02U
 /* Uniforms outside blocks: the binding is the location, and the bytes are the whole variable, tightly packed. */
 #define SHALE_SET_GL_UNIFORMS 0xFFFFFF03U
+/* What a ray-tracing shader is given. The first two bindings hold one variable per invocation, tightly packed. */
+#define SHALE_SET_RAY 0xFFFFFF04U
+#define SHALE_RAY_PAYLOADS 0U /* The incoming payload or callable data, which the shader may change. */
+#define SHALE_RAY_HIT_ATTRIBUTES 1U
+#define SHALE_RAY_SHADER_RECORD 2U
 
 /*
  * A uniform or storage buffer; for an offset, add it to `data`. A kernel's pointer argument gets the buffer's address,
  * and any other argument its bytes. For a pointer to local memory only `size` counts, and `data` may be NULL.
+ * An acceleration structure is eight bytes, which are passed on to shale_ray_event.
  */
 SHALE_API shale_status shale_run_bind_buffer(shale_run *run, shale_slot slot, void *data, size_t size);
 
@@ -74,6 +80,10 @@ SHALE_API shale_status shale_run_map(shale_run *run, void *data, size_t size, ui
 #define SHALE_BUILT_IN(number) (0x80000000U | (uint32_t)(number) << 8)
 /* The location of a fragment output with Index 1, or of the third and fourth 64-bit lanes of an OpenGL vertex input. */
 #define SHALE_SECOND_SOURCE(location) (0x40000000U | (uint32_t)(location))
+/* The location of an input or output with the decoration Patch. */
+#define SHALE_PATCH(location) (0x20000000U | (uint32_t)(location))
+/* An output of each vertex that is emitted to this stream: component 0 is its number in its strip, from 0. */
+#define SHALE_STREAM(number) (0x10000000U | (uint32_t)(number))
 
 /*
  * One value is the same for all invocations. Otherwise a vertex shader takes one per vertex, and a fragment shader
@@ -95,6 +105,49 @@ SHALE_API shale_status shale_run_vertices(shale_run *run, uint32_t count);
 
 /* A fragment shader, once for each pixel. */
 SHALE_API shale_status shale_run_draw(shale_run *run, uint32_t width, uint32_t height);
+
+/*
+ * A tessellation or geometry shader, for `count` patches or primitives. Each takes `vertices` values of a per-vertex
+ * input (a geometry shader knows that number, and ignores this one), and one of any other. Each gives these outputs:
+ *
+ *   control     OutputVertices values, or one for a patch's own outputs
+ *   evaluation  one value for each that is bound as the built-in TessCoord, which all patches share
+ *   geometry    OutputVertices values for each of its Invocations. The vertices of each stream fill them from the
+ * start.
+ */
+SHALE_API shale_status shale_run_primitives(shale_run *run, uint32_t count, uint32_t vertices);
+
+typedef enum shale_ray_kind {
+    SHALE_RAY_TRACE = 0,
+    SHALE_RAY_CALL = 1,     /* Of the callable shader `index`. */
+    SHALE_RAY_REPORT = 2,   /* An intersection of the kind `index`, at `t_max`. */
+    SHALE_RAY_IGNORE = 3,   /* An any-hit shader ends, and rejects its hit. */
+    SHALE_RAY_TERMINATE = 4 /* An any-hit shader ends the search. */
+} shale_ray_kind;
+
+/* What does not apply to the kind is 0. Later versions may add members at the end. */
+typedef struct shale_ray_event {
+    shale_ray_kind kind;
+    uint64_t invocation; /* Counted with x fastest. */
+    void *data;          /* The payload, callable data or hit attributes, tightly packed. */
+    size_t size;
+    uint64_t structure;
+    uint32_t flags, cull_mask, record_offset, record_stride;
+    uint32_t index; /* Of a trace's miss shader. */
+    float origin[3], direction[3], t_min, t_max, time;
+} shale_ray_event;
+
+/*
+ * Writes the result of a trace or a call to `data`, all of which then counts as defined. Returns whether a reported
+ * intersection is accepted. It may start other runs, but must not use this one.
+ */
+typedef int (*shale_ray_fn)(void *user, const shale_ray_event *event);
+
+/*
+ * A shader of any ray-tracing stage, once for each point of a launch of this size. Built-ins that describe a ray or a
+ * hit are inputs, with one value per invocation. Without a function, payloads stay as they are and hits are accepted.
+ */
+SHALE_API shale_status shale_run_rays(shale_run *run, const uint32_t size[3], shale_ray_fn function, void *user);
 
 /* Counts the bytes in a range of bound memory that hold undefined values. `flags` is NULL, or gets 0 or 1 for each. */
 SHALE_API size_t shale_run_undefined_bytes(const shale_run *run, const void *data, size_t size, uint8_t *flags);

@@ -217,6 +217,33 @@ shale_status shale_run_draw(shale_run *run, uint32_t width, uint32_t height)
     return attempt(draw, &(request){.run = run, .width = width, .height = height});
 }
 
+static void run_primitives(void *argument)
+{
+    request *r = argument;
+    ir_run_primitives(&r->run->state, r->run->entry_point, r->width, r->height);
+}
+
+shale_status shale_run_primitives(shale_run *run, uint32_t count, uint32_t vertices)
+{
+    return attempt(run_primitives, &(request){.run = run, .width = count, .height = vertices});
+}
+
+static void run_rays(void *argument)
+{
+    request *r = argument;
+    ir_run_rays(&r->run->state, r->run->entry_point, r->groups);
+}
+
+shale_status shale_run_rays(shale_run *run, const uint32_t size[3], shale_ray_fn function, void *user)
+{
+    if (run) {
+        run->state.on_ray = function;
+        run->state.ray_user = user;
+    }
+    const char *problem = size ? NULL : "the size of the launch is missing";
+    return attempt(run_rays, &(request){.run = run, .problem = problem, .groups = size});
+}
+
 size_t shale_run_undefined_bytes(const shale_run *run, const void *data, size_t size, uint8_t *flags)
 {
     return ir_shadow_read(run ? &run->state.undefined : &(const ir_shadow){0}, data, size, flags);

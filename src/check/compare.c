@@ -125,20 +125,32 @@ static bool is_racy(const comparison *c, cell at, value before)
 
 /* ---- Describing */
 
+static void describe_location(const char *kind, uint32_t location, ir_buffer *out)
+{
+    const char *built_in =
+        location & SHALE_BUILT_IN(0) ? ir_spv_enumerant_name(SpvKindBuiltIn, location << 1 >> 9) : NULL;
+    if (built_in)
+        ir_put_format(out, "%s %s", kind, built_in);
+    else if (location & SHALE_STREAM(0))
+        ir_put_format(out, "the strips of stream %u", location & 0xFFFFFF);
+    else
+        ir_put_format(out, "%s%s %u", location & SHALE_PATCH(0) ? "patch " : "", kind, location & 0xFFFFFF);
+}
+
 static void describe_resource(const ir_resource *r, ir_buffer *out)
 {
     shale_slot slot = r->binding.slot;
     uint32_t kind = r->binding.kind;
-    const char *built_in =
-        slot.binding & SHALE_BUILT_IN(0) ? ir_spv_enumerant_name(SpvKindBuiltIn, slot.binding << 1 >> 9) : NULL;
     if (kind == IR_BIND_PUSH_CONSTANTS || kind == IR_BIND_RESULT)
         ir_put(out, kind == IR_BIND_RESULT ? "the result" : "push constants");
     else if (kind == IR_BIND_MAPPED || kind == IR_BIND_ARGUMENT)
         ir_put_format(out, "%s %u", kind == IR_BIND_MAPPED ? "addressed block" : "argument", slot.binding);
-    else if (kind == IR_BIND_OUTPUT && built_in)
-        ir_put_format(out, "output %s", built_in);
+    else if (kind == IR_BIND_EVENTS)
+        ir_put(out, "traces, calls and hits");
     else if (kind == IR_BIND_INPUT || kind == IR_BIND_OUTPUT)
-        ir_put_format(out, "%s %u", kind == IR_BIND_INPUT ? "input" : "output", slot.binding & 0xFFFFFF);
+        describe_location(kind == IR_BIND_INPUT ? "input" : "output", slot.binding, out);
+    else if (slot.set == SHALE_SET_RAY)
+        ir_put(out, (const char *[]){"incoming payloads", "hit attributes", "the shader record"}[slot.binding % 3]);
     else if (slot.set >= SHALE_SET_GL_UNIFORM_BLOCKS)
         ir_put_format(out, "%s %u",
                       (const char *[]){"uniform block", "atomic counters", "image", "uniform"}[slot.set % 4],
@@ -169,6 +181,8 @@ static void describe_difference(const ir_trial *trial, cell at, value before, va
         ir_put_format(out, ", texel %zu, channel %u", at.at / at.size, at.channel);
     else if (r->binding.kind == IR_BIND_OUTPUT)
         ir_put_format(out, ", invocation %zu, component %zu", at.at / IR_LOCATION_SIZE, at.at / 4 % 4);
+    else if ((uint32_t)r->binding.kind == IR_BIND_EVENTS)
+        ir_describe_event(at.at, out);
     else if ((uint32_t)r->binding.kind == IR_BIND_RESULT)
         ir_put_format(out, ", scalar %zu", at.at / 8);
     else
@@ -184,7 +198,7 @@ void ir_describe_inputs(const ir_trial *trial, ir_buffer *out)
 {
     for (uint32_t i = 0; i < trial->resources.count; i++) {
         const ir_resource *r = &trial->resources.items[i];
-        if (!r->binding.size || r->binding.kind == IR_BIND_OUTPUT || (uint32_t)r->binding.kind == IR_BIND_RESULT)
+        if (!r->binding.size || r->binding.kind == IR_BIND_OUTPUT || (uint32_t)r->binding.kind >= IR_BIND_RESULT)
             continue;
         ir_put(out, "    ");
         describe_resource(r, out);

@@ -1,6 +1,7 @@
 /* Makes up buffers, images, stage inputs and arguments by their types. */
 #include "check/trial.h"
 
+#include "analysis/interface.h"
 #include "analysis/shader_info.h"
 #include "base/map.h"
 #include "interp/image.h"
@@ -8,6 +9,7 @@
 #include "ir/control.h"
 #include "ir/io.h"
 #include "ir/notes.h"
+#include "ir/stages.h"
 
 enum {
     OPEN_ARRAY_LENGTH = 1024, /* For an array without a known length, unless that passes OPEN_ARRAY_SIZE. */
@@ -25,9 +27,10 @@ typedef struct provider {
     ir_context *context;
     uint32_t steps;
     uint32_t stage;
-    bool is_read;      /* The variable in hand. */
-    ir_map mapped;     /* By pointee: one more than its place in `pointees`. */
-    ir_words pointees; /* Of device addresses. */
+    ir_id function;
+    bool is_read, is_patch; /* The variable in hand. */
+    ir_map mapped;          /* By pointee: one more than its place in `pointees`. */
+    ir_words pointees;      /* Of device addresses. */
     IR_ARRAY(uint64_t) addresses;
     ir_run mapper;
 } provider;
@@ -160,6 +163,11 @@ static uint64_t address_of(provider *p, ir_id pointee)
     return p->addresses.items[ir_map_get(&p->mapped, pointee) - 1];
 }
 
+static bool is_acceleration_structure(const ir_module *m, ir_id type)
+{
+    return ir_op_of(m, type) == IR_OP_TYPE_CARRIED && ir_literal(m, type, 0) == SpvOpTypeAccelerationStructureKHR;
+}
+
 /* Measures a type, and unless `r` is NULL fills one in at `at`. */
 static extent lay_out(provider *p, ir_resource *r, uint64_t at, ir_id type, layout l);
 
@@ -227,6 +235,11 @@ static extent lay_out(provider *p, ir_resource *r, uint64_t at, ir_id type, layo
         shape.lanes = l.is_row_major ? (uint8_t)ir_part_count(m, type) : shape.lanes;
         return lay_out_scalars(p, r, at, shape, runs, l);
     }
+    if (is_acceleration_structure(m, type)) {
+        if (r)
+            put_scalar(r, at, (ir_shape){IR_KIND_INT, 64, 1, 0}, ir_random_bits(&p->trial->random));
+        return (extent){8, 8};
+    }
     if (ir_op_of(m, type) != IR_OP_TYPE_POINTER)
         return (extent){4, 4};
     uint8_t bits = m->addressing_model == SpvAddressingModelPhysical32 ? 32 : 64;
@@ -240,7 +253,7 @@ static void provide_buffer(provider *p, uint32_t kind, shale_slot slot, ir_id ty
 {
     ir_resource *r = get_resource(p, kind, slot);
     r->is_written |= is_written;
-    layout l = {.is_packed = slot.set == SHALE_SET_GL_UNIFORMS};
+    layout l = {.is_packed = slot.set == SHALE_SET_GL_UNIFORMS || slot.set == SHALE_SET_RAY};
     if (type) {
         if (give_memory(p, r, lay_out_many(p, NULL, 0, type, l, 0, count).size))
             lay_out_many(p, r, 0, type, l, 0, count);
@@ -249,6 +262,16 @@ static void provide_buffer(provider *p, uint32_t kind, shale_slot slot, ir_id ty
         for (uint64_t at = 0; at < r->binding.size; at += 4)
             put_scalar(r, at, word, ir_trial_number(p->trial, word));
     }
+}
+
+ir_resource ir_make_up_value(ir_trial *trial, const ir_module *m, ir_id type, size_t size)
+{
+    provider p = {.trial = trial, .m = m, .context = trial->context, .mapper = ir_run_start(trial->context, m)};
+    ir_resource r = {0};
+    give_memory(&p, &r, size);
+    lay_out(&p, &r, 0, type, (layout){.is_packed = true});
+    ir_run_release(&p.mapper);
+    return r;
 }
 
 /* ---- Images */
@@ -325,14 +348,39 @@ typedef struct place {
     uint32_t location, component;
 } place;
 
+static bool is_built_in(place at)
+{
+    return at.location & SHALE_BUILT_IN(0);
+}
+
+static uint64_t count_values(const provider *p, place at)
+{
+    if (p->stage == SpvExecutionModelVertex)
+        return IR_TRIAL_VERTICES;
+    if (p->stage == SpvExecutionModelFragment)
+        return at.is_output ? IR_TRIAL_PICTURE_SIZE * IR_TRIAL_PICTURE_SIZE : 3;
+    if (ir_is_ray_stage(p->stage))
+        return IR_TRIAL_RAYS;
+    if (at.location == SHALE_BUILT_IN(SpvBuiltInTessCoord))
+        return IR_TRIAL_TESS_POINTS;
+    if (!at.is_output)
+        return IR_TRIAL_PRIMITIVES * IR_TRIAL_PATCH_VERTICES;
+    if (p->stage == SpvExecutionModelTessellationEvaluation)
+        return IR_TRIAL_PRIMITIVES * IR_TRIAL_TESS_POINTS;
+    uint32_t vertices = ir_mode_value(p->m, p->function, SpvExecutionModeOutputVertices, IR_TRIAL_PATCH_VERTICES);
+    uint32_t invocations = ir_mode_value(p->m, p->function, SpvExecutionModeInvocations, 1);
+    return IR_MIN((uint64_t)vertices * invocations, LARGEST_BUFFER) * IR_TRIAL_PRIMITIVES;
+}
+
 static void provide_component(provider *p, place at, ir_shape shape)
 {
-    bool is_vertex = p->stage == SpvExecutionModelVertex;
-    uint32_t count = is_vertex ? IR_TRIAL_VERTICES : at.is_output ? IR_TRIAL_PICTURE_SIZE * IR_TRIAL_PICTURE_SIZE : 3;
-    ir_resource *r = get_resource(p, at.is_output ? IR_BIND_OUTPUT : IR_BIND_INPUT,
-                                  (shale_slot){.binding = at.location + at.component / 4});
+    uint64_t count = count_values(p, at);
+    uint32_t location = at.location + at.component / 4;
+    ir_resource *r =
+        get_resource(p, at.is_output ? IR_BIND_OUTPUT : IR_BIND_INPUT,
+                     (shale_slot){.binding = p->is_patch && !is_built_in(at) ? SHALE_PATCH(location) : location});
     r->is_written = at.is_output;
-    give_memory(p, r, (uint64_t)count * IR_LOCATION_SIZE);
+    give_memory(p, r, count * IR_LOCATION_SIZE);
     /* Where a later version has narrowed it, every version gets the same 16 bits of precision. */
     ir_shape earlier = r->shapes[at.component % 4 * 4];
     if (earlier.kind == shape.kind && earlier.bits == 32 && shape.bits == 16) {
@@ -346,9 +394,16 @@ static void provide_component(provider *p, place at, ir_shape shape)
                    at.is_output ? 0x5555555555555555 : ir_trial_number(p->trial, shape));
 }
 
-static bool is_built_in(place at)
+/* Whether an earlier stage or a scene gives this built-in input. The interpreter works out the others itself. */
+static bool is_given(const provider *p, place at)
 {
-    return at.location & SHALE_BUILT_IN(0);
+    uint32_t built_in = at.location << 1 >> 9;
+    if (ir_is_ray_stage(p->stage))
+        return built_in > SpvBuiltInLaunchSizeKHR || built_in == SpvBuiltInPrimitiveId ||
+               built_in == SpvBuiltInInstanceId;
+    return ir_is_primitive_stage(p->stage) &&
+           (built_in <= SpvBuiltInCullDistance ||
+            (built_in >= SpvBuiltInTessLevelOuter && built_in <= SpvBuiltInTessCoord));
 }
 
 static place decorated_place(const ir_module *m, ir_id id, uint32_t member, place at)
@@ -362,7 +417,7 @@ static place decorated_place(const ir_module *m, ir_id id, uint32_t member, plac
     return at;
 }
 
-/* Gives the place after it. The interpreter works out built-in inputs itself. */
+/* Gives the place after it. */
 static place provide_varying(provider *p, place at, ir_id type)
 {
     const ir_module *m = p->m;
@@ -370,7 +425,7 @@ static place provide_varying(provider *p, place at, ir_id type)
     count_step(p);
     if (p->trial->resources.count > MOST_LOCATIONS * MOST_DESCRIPTORS)
         too_large(p);
-    if (is_built_in(at) && !at.is_output)
+    if (is_built_in(at) && !at.is_output && !is_given(p, at))
         return at;
     if (shape.kind) {
         place next = at;
@@ -388,6 +443,26 @@ static place provide_varying(provider *p, place at, ir_id type)
     for (uint32_t i = 0; i < IR_MIN(count, MOST_LOCATIONS); i++)
         at = provide_varying(p, is_struct ? decorated_place(m, type, i, at) : at, ir_part_type(m, type, i));
     return at;
+}
+
+static void provide_stage_variable(provider *p, ir_id variable, bool is_output)
+{
+    const ir_module *m = p->m;
+    ir_id type = ir_is_primitive_stage(p->stage) ? ir_io_variable_type(m, variable, p->stage) : ir_pointee(m, variable);
+    p->is_patch = type == ir_pointee(m, variable) && ir_has_patch_variables(p->stage, is_output);
+    provide_varying(p, decorated_place(m, variable, IR_WHOLE, (place){is_output, 0, 0}), type);
+}
+
+/* The results of a stage that no variable holds. */
+static void provide_events(provider *p)
+{
+    if (ir_is_ray_stage(p->stage)) {
+        ir_resource *log = get_resource(p, IR_BIND_EVENTS, (shale_slot){0});
+        log->is_written = true;
+        give_memory(p, log, IR_TRIAL_RAYS * IR_TRIAL_EVENTS * IR_EVENT_SIZE);
+    }
+    for (uint32_t i = 0; p->stage == SpvExecutionModelGeometry && i < IR_MAX_STREAMS; i++)
+        provide_component(p, (place){true, SHALE_STREAM(i), 0}, (ir_shape){IR_KIND_INT, 32, 1, 0});
 }
 
 /* ---- Entry points and functions */
@@ -408,7 +483,7 @@ static void provide_descriptors(provider *p, ir_id variable, bool is_written)
                        true);
         return;
     }
-    if (storage == SpvStorageClassUniformConstant && !is_handle(m, type)) {
+    if (storage == SpvStorageClassUniformConstant && !is_handle(m, type) && !is_acceleration_structure(m, type)) {
         slot = (shale_slot){SHALE_SET_GL_UNIFORMS, ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationLocation, 0),
                             0};
         if (!ir_operand(m, variable, 0) && !ir_type_has_trait(m, type, IR_TYPE_OPAQUE))
@@ -436,9 +511,20 @@ static void provide_variable(provider *p, ir_id variable, bool is_written)
     switch (storage) {
     case SpvStorageClassInput:
     case SpvStorageClassOutput:
-        if (p->stage == SpvExecutionModelVertex || p->stage == SpvExecutionModelFragment)
-            provide_varying(p, decorated_place(m, variable, IR_WHOLE, (place){storage == SpvStorageClassOutput, 0, 0}),
-                            ir_pointee(m, variable));
+        if (p->stage <= SpvExecutionModelFragment || ir_is_ray_stage(p->stage))
+            provide_stage_variable(p, variable, storage == SpvStorageClassOutput);
+        break;
+    case SpvStorageClassIncomingRayPayloadKHR:
+    case SpvStorageClassIncomingCallableDataKHR:
+    case SpvStorageClassHitAttributeKHR: {
+        uint32_t binding = storage == SpvStorageClassHitAttributeKHR ? SHALE_RAY_HIT_ATTRIBUTES : SHALE_RAY_PAYLOADS;
+        provide_buffer(p, IR_BIND_BUFFER, (shale_slot){SHALE_SET_RAY, binding, 0}, ir_pointee(m, variable),
+                       IR_TRIAL_RAYS, true);
+        break;
+    }
+    case SpvStorageClassShaderRecordBufferKHR:
+        provide_buffer(p, IR_BIND_BUFFER, (shale_slot){SHALE_SET_RAY, SHALE_RAY_SHADER_RECORD, 0},
+                       ir_pointee(m, variable), 1, false);
         break;
     case SpvStorageClassPushConstant:
         provide_buffer(p, IR_BIND_PUSH_CONSTANTS, (shale_slot){0}, ir_pointee(m, variable), 1, false);
@@ -503,6 +589,8 @@ void ir_trial_provide(ir_trial *trial, const ir_module *m, ir_id subject)
     p.stage = ir_literal(m, subject, 0);
     p.mapper = ir_run_start(p.context, m);
     ir_shader_info info = ir_gather_shader_info(m, p.context, subject);
+    p.function = info.function;
+    provide_events(&p);
     for (uint32_t i = 0; i < info.variables.count; i++) {
         ir_variable_use use = info.variables.items[i];
         p.is_read = use.access & IR_ACCESS_READ;

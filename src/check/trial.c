@@ -2,6 +2,7 @@
 #include "check/trial.h"
 
 #include "ir/constants.h"
+#include "ir/stages.h"
 
 #include <string.h>
 
@@ -12,10 +13,10 @@ typedef struct attempt {
     ir_id subject;
     ir_run run;
     ir_contents *contents;
+    uint32_t nudge;
 } attempt;
 
-/* The first nudge shrinks every float and the second grows it; the others choose for each. */
-static void nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
+void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
 {
     bool is_float_image = r->binding.has_image && r->binding.image.format == SHALE_TEXEL_R32G32B32A32_SFLOAT;
     if (r->binding.kind == IR_BIND_OUTPUT || (!r->shapes && !is_float_image))
@@ -53,6 +54,22 @@ static void call(attempt *a)
     }
 }
 
+static void launch_rays(attempt *a)
+{
+    const ir_trial *trial = a->trial;
+    uint32_t log = 0;
+    while ((uint32_t)trial->resources.items[log].binding.kind != IR_BIND_EVENTS)
+        log++;
+    ir_scene scene = {trial, &a->run, a->contents[log], .nudge = a->nudge, .nudger = {a->nudge}};
+    scene.shapes = a->run.reached ? trial->resources.items[log].shapes : NULL;
+    for (uint32_t i = 0; i < IR_TRIAL_RAYS; i++)
+        scene.random[i].state = trial->random.state + i;
+    a->run.on_ray = ir_play_scene;
+    a->run.ray_user = &scene;
+    ir_run_rays(&a->run, a->subject, (const uint32_t[]){2, IR_TRIAL_RAYS / 2, 1});
+    a->run.ray_user = NULL;
+}
+
 static void dispatch(attempt *a)
 {
     const ir_trial *trial = a->trial;
@@ -72,11 +89,15 @@ static void dispatch(attempt *a)
     else if (stage == SpvExecutionModelGLCompute || stage == SpvExecutionModelKernel)
         ir_run_dispatch(&a->run, a->subject, (const uint32_t[]){trial->style % 2 ? IR_TRIAL_GROUPS : 1, 1, 1},
                         (const uint32_t[]){4, 1, 1});
+    else if (ir_is_primitive_stage(stage))
+        ir_run_primitives(&a->run, a->subject, IR_TRIAL_PRIMITIVES, trial->style % 3 ? IR_TRIAL_PATCH_VERTICES : 4);
+    else if (ir_is_ray_stage(stage))
+        launch_rays(a);
     else
         ir_fail(a->run.context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "the interpreter does not run the stage %s",
                 ir_spv_enumerant_name(SpvKindExecutionModel, stage));
     for (uint32_t i = 0; i < trial->resources.count; i++)
-        if (a->contents[i].undefined)
+        if (a->contents[i].undefined && (uint32_t)trial->resources.items[i].binding.kind != IR_BIND_EVENTS)
             ir_shadow_read(&a->run.undefined, a->contents[i].bytes, trial->resources.items[i].binding.size,
                            a->contents[i].undefined);
 }
@@ -99,7 +120,7 @@ static void *copy_of(ir_context *context, const void *data, size_t size)
 ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject, ir_conditions conditions)
 {
     ir_context *context = trial->context;
-    attempt a = {trial, subject,
+    attempt a = {trial, subject, .nudge = conditions.nudge,
                  .contents = ir_scratch_zeroed(context, trial->resources.count + 1, sizeof *a.contents)};
     ir_random random = {conditions.nudge};
     for (uint32_t i = 0; i < trial->resources.count; i++) {
@@ -107,7 +128,7 @@ ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject
         a.contents[i].bytes = copy_of(context, r->binding.data, r->binding.size);
         a.contents[i].undefined = r->is_written ? ir_scratch_zeroed(context, r->binding.size + 1, 1) : NULL;
         if (conditions.nudge)
-            nudge_floats(trial, r, a.contents[i].bytes, conditions.nudge, &random);
+            ir_nudge_floats(trial, r, a.contents[i].bytes, conditions.nudge, &random);
     }
     /* A context of its own, since a run that fails is no failure of the check. */
     ir_context inner = {.allocate = context->allocate, .allocate_user = context->allocate_user};

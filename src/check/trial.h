@@ -7,9 +7,12 @@
 #include "text/buffer.h"
 
 enum { IR_TRIAL_VERTICES = 8, IR_TRIAL_PICTURE_SIZE = 4, IR_TRIAL_GROUPS = 2 };
+enum { IR_TRIAL_PRIMITIVES = 2, IR_TRIAL_PATCH_VERTICES = 32, IR_TRIAL_TESS_POINTS = 4 };
+/* So many events are recorded for each ray, in so many bytes each. */
+enum { IR_TRIAL_RAYS = 4, IR_TRIAL_EVENTS = 12, IR_EVENT_SIZE = 512 };
 
-/* Binding kinds of its own, for a function: a scalar in every eight bytes. */
-enum { IR_BIND_ARGUMENT = IR_BIND_OUTPUT + 1, IR_BIND_RESULT };
+/* Binding kinds of its own, for a function (a scalar in every eight bytes) and for the record of ray events. */
+enum { IR_BIND_ARGUMENT = IR_BIND_OUTPUT + 1, IR_BIND_RESULT, IR_BIND_EVENTS };
 
 typedef struct ir_resource {
     ir_binding binding; /* Its data is the contents at the start. */
@@ -31,6 +34,12 @@ uint64_t ir_trial_number(ir_trial *trial, ir_shape shape);
 /* Adds what an entry point or a function needs and the trial still lacks. Fails if it cannot. */
 void ir_trial_provide(ir_trial *trial, const ir_module *m, ir_id subject);
 
+/* One value of a type, tightly packed in `size` bytes. */
+ir_resource ir_make_up_value(ir_trial *trial, const ir_module *m, ir_id type, size_t size);
+
+/* The first nudge shrinks every float of a resource's bytes and the second grows it; the others choose for each. */
+void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random);
+
 typedef struct ir_contents {
     uint8_t *bytes;
     uint8_t *undefined; /* 0 or 1 by byte. NULL unless the resource is written. */
@@ -51,6 +60,22 @@ typedef struct ir_conditions {
 } ir_conditions;
 
 ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject, ir_conditions conditions);
+
+/* What answers the rays of one run. */
+typedef struct ir_scene {
+    const ir_trial *trial;
+    ir_run *run;
+    ir_contents log;
+    ir_shape *shapes; /* Of the log, for the first run to fill in; NULL in later ones. */
+    uint32_t nudge;
+    ir_random nudger, random[IR_TRIAL_RAYS];
+    uint32_t counts[IR_TRIAL_RAYS];
+} ir_scene;
+
+/* The shale_ray_fn of an ir_scene. */
+int ir_play_scene(void *user, const shale_ray_event *event);
+/* Says what this byte of its log holds. */
+void ir_describe_event(size_t at, ir_buffer *out);
 
 /* Whether it left any defined result that the inputs did not hold already. */
 bool ir_has_effect(const ir_trial *trial, const ir_outcome *outcome);

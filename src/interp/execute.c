@@ -232,7 +232,8 @@ static void return_from_function(ir_subgroup *s, ir_id id)
 static void demote(ir_subgroup *s, ir_id id)
 {
     s->helpers = ir_mask_or(s->helpers, s->active);
-    ir_update_helper_input(s);
+    IR_FOR_EACH_LANE(s, lane)
+        ir_change_input(s, lane, SpvBuiltInHelperInvocation, 1);
     ir_mask needed = {0};
     IR_FOR_EACH_LANE(s, lane)
         if ((s->helpers.word[lane / 64] >> (lane & 60) & 15) != 15)
@@ -271,7 +272,10 @@ static void run_control(ir_subgroup *s, ir_id id)
     case IR_OP_UNREACHABLE:
         ir_stop_fault(s, s->lanes[0], IR_FAULT_UNREACHABLE, "reached code that is marked as unreachable");
     default:
-        ir_stop_unsupported(s, id);
+        if (!ir_ends_hit(s->machine->m, id))
+            ir_stop_unsupported(s, id);
+        ir_end_hit(s, id);
+        move_on(s);
     }
 }
 
@@ -299,13 +303,19 @@ static void take_turn(ir_subgroup *s)
     }
 }
 
+void ir_start_function(ir_subgroup *s, ir_id function, ir_mask lanes)
+{
+    s->depth = 0;
+    s->state = IR_SUBGROUP_READY;
+    ir_activate(s, lanes);
+    enter_function(s, function, function);
+}
+
 void ir_launch(ir_subgroup *s, uint64_t first, uint32_t count)
 {
     ir_machine *machine = s->machine;
     s->first = first;
     s->steps = 0;
-    s->depth = 0;
-    s->state = IR_SUBGROUP_READY;
     s->launched = ir_mask_below(count);
     s->helpers = (ir_mask){0};
     machine->at = IR_NONE;
@@ -316,7 +326,7 @@ void ir_launch(ir_subgroup *s, uint64_t first, uint32_t count)
             ir_reset_object(s, object);
     }
     ir_feed_inputs(s);
-    enter_function(s, machine->function, machine->function);
+    ir_start_function(s, machine->function, s->launched);
 }
 
 static bool is_at_same_place(const ir_subgroup *a, const ir_subgroup *b)

@@ -1,4 +1,4 @@
-/* Bindings, and the ways to start a shader: workgroups, vertices, pixels, or a single call. */
+/* Bindings, and the ways to start a shader: workgroups, vertices, primitives, pixels, rays, or a single call. */
 #include "interp/machine.h"
 
 #include <inttypes.h>
@@ -65,19 +65,29 @@ static ir_scratch_mark begin(ir_run *run)
     return ir_scratch_save(run->context);
 }
 
-/* GLCompute stands for kernels too. */
+/* One stage stands for all that are started in the same way. */
+static uint32_t kind_of_stage(uint32_t model)
+{
+    if (ir_is_ray_stage(model))
+        return SpvExecutionModelRayGenerationKHR;
+    if (ir_is_primitive_stage(model))
+        return SpvExecutionModelGeometry;
+    return model == SpvExecutionModelKernel ? SpvExecutionModelGLCompute : model;
+}
+
 static void start_stage(ir_machine *machine, ir_run *run, ir_id entry_point, uint32_t wanted, uint64_t invocations)
 {
     const ir_module *m = run->module;
     uint32_t model = ir_literal(m, entry_point, 0);
-    uint32_t kind = model == SpvExecutionModelKernel ? SpvExecutionModelGLCompute : model;
     const char *name = ir_spv_enumerant_name(SpvKindExecutionModel, model);
-    if (kind != SpvExecutionModelGLCompute && kind != SpvExecutionModelVertex && kind != SpvExecutionModelFragment)
+    if (model > SpvExecutionModelKernel && !ir_is_ray_stage(model))
         ir_fail(run->context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "the interpreter cannot run the stage %s",
                 name ? name : "of this entry point");
-    if (kind != wanted)
+    if (kind_of_stage(model) != wanted)
         ir_fail(run->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "the entry point's stage is %s, not %s", name,
-                ir_spv_enumerant_name(SpvKindExecutionModel, wanted));
+                wanted == SpvExecutionModelGeometry ? "tessellation or geometry"
+                : ir_is_ray_stage(wanted)           ? "one of ray tracing"
+                                                    : ir_spv_enumerant_name(SpvKindExecutionModel, wanted));
     ir_machine_start(machine, run, ir_operand(m, entry_point, 0), model, (uint32_t)IR_MIN(invocations, UINT32_MAX));
 }
 
@@ -215,7 +225,7 @@ void ir_run_dispatch(ir_run *run, ir_id entry_point, const uint32_t groups[3], c
     ir_scratch_restore(run->context, mark);
 }
 
-static void run_graphics_stage(ir_machine *machine, ir_id entry_point, uint64_t invocations)
+static void prepare_graphics_stage(ir_machine *machine, ir_id entry_point)
 {
     const ir_module *m = machine->m;
     /* An output has a value, if only its initializer or an undefined one, even if no instruction names it. */
@@ -225,11 +235,20 @@ static void run_graphics_stage(ir_machine *machine, ir_id entry_point, uint64_t 
             ir_prepare_global(machine, variable);
     }
     ir_prepare_functions(machine);
+}
+
+static void run_graphics_stage(ir_machine *machine, ir_id entry_point, uint64_t invocations)
+{
+    prepare_graphics_stage(machine, entry_point);
     ir_create_subgroups(machine, 1);
     for (uint64_t first = 0; first < invocations; first += machine->width) {
         ir_launch(machine->subgroups, first, (uint32_t)IR_MIN(machine->width, invocations - first));
+        if (machine->model == SpvExecutionModelGeometry)
+            ir_start_streams(machine);
         ir_execute(machine);
-        ir_collect_outputs(machine->subgroups);
+        if (machine->model != SpvExecutionModelGeometry)
+            ir_collect_outputs(machine->subgroups);
+        ir_forget_stored_outputs(machine, machine->subgroups->launched);
     }
 }
 
@@ -260,6 +279,76 @@ void ir_run_draw(ir_run *run, ir_id entry_point, uint32_t width, uint32_t height
     machine.has_integer_centers = ir_find_mode(machine.m, machine.function, SpvExecutionModePixelCenterInteger);
     check_streams(&machine, 3, (uint64_t)width * height);
     run_graphics_stage(&machine, entry_point, invocations);
+    ir_scratch_restore(run->context, mark);
+}
+
+/* A patch runs as a workgroup does. */
+static void run_patches(ir_machine *machine, ir_id entry_point, uint32_t count)
+{
+    uint32_t size = machine->per_primitive;
+    prepare_graphics_stage(machine, entry_point);
+    ir_create_subgroups(machine, (size - 1) / machine->width + 1);
+    for (uint64_t patch = 0; patch < count; patch++) {
+        reset_shared_memory(machine);
+        for (uint32_t i = 0, first = 0; first < size; i++, first += machine->width)
+            ir_launch(&machine->subgroups[i], patch * size + first, IR_MIN(machine->width, size - first));
+        ir_execute(machine);
+        ir_collect_patch(machine->subgroups, patch);
+        ir_forget_stored_outputs(machine, ir_mask_below(size));
+    }
+}
+
+static uint64_t invocations_per_primitive(const ir_run *run, ir_id entry_point, uint32_t vertices)
+{
+    const ir_module *m = run->module;
+    ir_id function = ir_operand(m, entry_point, 0);
+    if (ir_literal(m, entry_point, 0) == SpvExecutionModelTessellationControl)
+        return ir_mode_value(m, function, SpvExecutionModeOutputVertices, vertices);
+    if (ir_literal(m, entry_point, 0) == SpvExecutionModelGeometry)
+        return ir_mode_value(m, function, SpvExecutionModeInvocations, 1);
+    const ir_binding *points =
+        ir_find_binding(run, IR_BIND_INPUT, (shale_slot){0, SHALE_BUILT_IN(SpvBuiltInTessCoord), 0});
+    return points ? points->size / IR_LOCATION_SIZE : 1;
+}
+
+void ir_run_primitives(ir_run *run, ir_id entry_point, uint32_t count, uint32_t vertices)
+{
+    ir_scratch_mark mark = begin(run);
+    const ir_module *m = run->module;
+    bool is_control = ir_literal(m, entry_point, 0) == SpvExecutionModelTessellationControl;
+    uint64_t each = invocations_per_primitive(run, entry_point, vertices);
+    ir_machine machine;
+    start_stage(&machine, run, entry_point, SpvExecutionModelGeometry, is_control ? each : each * count);
+    uint32_t most = is_control ? IR_MAX_SUBGROUP_SIZE : MAX_INVOCATIONS;
+    if (!each || each > most)
+        ir_stop(&machine, SHALE_ERROR_LIMIT, "a primitive must have between 1 and %u invocations", most);
+    bool is_geometry = machine.model == SpvExecutionModelGeometry;
+    machine.per_primitive = (uint32_t)each;
+    machine.input_vertices = is_geometry ? ir_vertices_per_input(m, machine.function) : vertices;
+    machine.output_vertices = ir_mode_value(m, machine.function, SpvExecutionModeOutputVertices, vertices);
+    if (is_control)
+        run_patches(&machine, entry_point, count);
+    else
+        run_graphics_stage(&machine, entry_point, each * count);
+    ir_scratch_restore(run->context, mark);
+}
+
+void ir_run_rays(ir_run *run, ir_id entry_point, const uint32_t size[3])
+{
+    ir_scratch_mark mark = begin(run);
+    uint64_t invocations = IR_MIN((uint64_t)size[0] * size[1], UINT32_MAX) * size[2];
+    ir_machine machine;
+    start_stage(&machine, run, entry_point, SpvExecutionModelRayGenerationKHR, invocations);
+    if (invocations >= UINT32_MAX)
+        ir_stop(&machine, SHALE_ERROR_LIMIT, "a launch must have fewer than %u invocations", UINT32_MAX);
+    for (uint32_t i = 0; i < 3; i++)
+        machine.groups[i] = size[i];
+    ir_prepare_resume_shaders(&machine, entry_point);
+    ir_create_subgroups(&machine, 1);
+    for (uint64_t first = 0; first < invocations; first += machine.width) {
+        ir_launch(machine.subgroups, first, (uint32_t)IR_MIN(machine.width, invocations - first));
+        ir_execute_rays(machine.subgroups);
+    }
     ir_scratch_restore(run->context, mark);
 }
 

@@ -46,6 +46,16 @@ typedef struct ir_binding {
     shale_sampler sampler;
 } ir_binding;
 
+/* An output with a value per invocation: the vertices and primitives that `set_emitted` gives for this stream. */
+#define IR_STREAM_COUNTS(number) SHALE_STREAM(0x100U + (number))
+
+/* Every event that a shale_ray_fn gets is the start of one of these. */
+typedef struct ir_ray_event {
+    shale_ray_event event;
+    ir_id type;               /* Of its data. */
+    const uint8_t *undefined; /* 0 or 1 for each byte of that. */
+} ir_ray_event;
+
 typedef struct ir_run {
     ir_context *context;
     const ir_module *module;
@@ -54,6 +64,8 @@ typedef struct ir_run {
     uint32_t subgroup_size;
     uint64_t step_limit; /* For each subgroup. */
     bool is_robust, is_strict;
+    shale_ray_fn on_ray;
+    void *ray_user;
     uint8_t *reached; /* NULL, or the caller's byte per node: set to 1 for each instruction and region that runs. */
 
     /* What the last dispatch, draw or call found. */
@@ -85,6 +97,8 @@ ir_id ir_run_find_entry_point(const ir_module *m, const char *name);
 void ir_run_dispatch(ir_run *run, ir_id entry_point, const uint32_t groups[3], const uint32_t local_size[3]);
 void ir_run_vertices(ir_run *run, ir_id entry_point, uint32_t count);
 void ir_run_draw(ir_run *run, ir_id entry_point, uint32_t width, uint32_t height);
+void ir_run_primitives(ir_run *run, ir_id entry_point, uint32_t count, uint32_t vertices);
+void ir_run_rays(ir_run *run, ir_id entry_point, const uint32_t size[3]);
 
 /*
  * Calls any function in one invocation, with an ir_lanes per parameter. Parameters and the result are scalars,

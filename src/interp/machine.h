@@ -14,6 +14,7 @@
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "ir/operation.h"
+#include "ir/stages.h"
 
 /* The most bytes of one variable, and of all values and variables of a workgroup. */
 #define IR_RUN_MEMORY_LIMIT ((uint64_t)1 << 31)
@@ -163,11 +164,13 @@ typedef struct ir_port {
     uint32_t size;
     uint32_t built_in, index; /* `index` counts the scalars of a built-in. */
     uint32_t component;
-    bool is_flat;
+    uint32_t vertex, stream;
+    bool is_flat, is_per_vertex;
     const ir_binding *binding;
 } ir_port;
 
 typedef struct ir_stored_output ir_stored_output;
+typedef struct ir_stream ir_stream;
 
 struct ir_machine {
     ir_run *run;
@@ -201,6 +204,11 @@ struct ir_machine {
     uint32_t subgroup_count;
     uint32_t groups[3], local_size[3], group[3];
     uint32_t picture[2];
+    uint32_t per_primitive;                   /* Invocations of a tessellation or geometry shader. */
+    uint32_t input_vertices, output_vertices; /* Of one primitive or patch. */
+    ir_stream *streams;                       /* IR_MAX_STREAMS for each lane. */
+    ir_words resume_shaders;                  /* Functions by number, after the entry point's own. */
+    uint32_t *resume_in;                      /* By lane: one of those numbers, or 0. */
     bool forms_quads, is_upside_down, has_integer_centers;
 };
 
@@ -234,6 +242,8 @@ const char *ir_quoted_name(ir_machine *machine, ir_id id, const char *fallback);
 void ir_activate(ir_subgroup *s, ir_mask lanes);
 /* Sets `count` lanes at the start of the machine's function, with fresh variables. */
 void ir_launch(ir_subgroup *s, uint64_t first, uint32_t count);
+/* Sets these lanes at the start of a function. Their variables stay as they are. */
+void ir_start_function(ir_subgroup *s, ir_id function, ir_mask lanes);
 /* Runs all the machine's subgroups to their end. */
 void ir_execute(ir_machine *machine);
 /* Gives a by-value parameter its own copy of what it points at. */
@@ -248,6 +258,8 @@ ir_handler ir_group_handler(ir_machine *machine, ir_id id);
 ir_handler ir_quad_handler(ir_machine *machine, ir_id id);
 ir_handler ir_lowered_io_handler(ir_machine *machine, ir_id id);
 ir_handler ir_system_value_handler(ir_machine *machine, ir_id id);
+ir_handler ir_geometry_handler(ir_machine *machine, ir_id id);
+ir_handler ir_ray_handler(ir_machine *machine, ir_id id);
 ir_handler ir_texture_handler(ir_machine *machine, ir_id id);
 ir_handler ir_carried_handler(ir_machine *machine, ir_id id);
 ir_handler ir_extended_handler(ir_machine *machine, ir_id id);
@@ -307,7 +319,17 @@ void ir_copy_bytes(const ir_access *to, const ir_access *from, uint64_t size);
 void ir_add_ports(ir_machine *machine, ir_id variable);
 void ir_feed_inputs(ir_subgroup *s);
 uint64_t ir_input_value(const ir_subgroup *s, const ir_port *port, uint32_t lane);
-void ir_update_helper_input(ir_subgroup *s);
+/* Gives a built-in input variable of one scalar another value. */
+void ir_change_input(ir_subgroup *s, uint32_t lane, uint32_t built_in, uint64_t bits);
+/* Writes a lane's outputs of this stream to place `index` of their bindings. */
+void ir_deliver_vertex(ir_subgroup *s, uint32_t lane, uint64_t index, uint32_t stream);
+/* The same for an output that no variable declares. */
+void ir_deliver_word(ir_subgroup *s, uint32_t lane, uint32_t location, uint64_t index, uint32_t component,
+                     uint32_t word);
+/* Makes a lane's outputs undefined. */
+void ir_forget_outputs(ir_subgroup *s, uint32_t lane);
+/* The outputs of a tessellation control shader. */
+void ir_collect_patch(ir_subgroup *s, uint64_t patch);
 /* For the invocations that returned. */
 void ir_collect_outputs(ir_subgroup *s);
 void ir_local_id(const ir_subgroup *s, uint32_t lane, uint32_t id[3]);
@@ -316,9 +338,23 @@ void ir_pixel_of(const ir_subgroup *s, uint32_t lane, uint32_t pixel[2]);
 
 /* ---- lowered_io.c */
 
-/* One of the machine's `stored_outputs`. Gives its port, or NULL if this lane has not stored it. */
+/*
+ * One of the machine's `stored_outputs`. Gives its port, or NULL if this lane has not stored it. Those of a
+ * tessellation control shader are kept by vertex instead of by lane, and its patch's own as vertex 0.
+ */
 const ir_port *ir_stored_value(const ir_machine *machine, uint32_t index, uint32_t lane, ir_scalar *value);
-void ir_forget_stored_outputs(ir_machine *machine);
+void ir_forget_stored_outputs(ir_machine *machine, ir_mask lanes);
+
+/* ---- geometry.c and rays.c */
+
+void ir_start_streams(ir_machine *machine);
+/* Whether it ends an any-hit shader. ir_end_hit tells the caller that the active lanes do so. */
+bool ir_ends_hit(const ir_module *m, ir_id id);
+void ir_end_hit(ir_subgroup *s, ir_id id);
+/* Plans the entry point too. */
+void ir_prepare_resume_shaders(ir_machine *machine, ir_id entry_point);
+/* Runs a launched subgroup through all its resume shaders, with its payloads. */
+void ir_execute_rays(ir_subgroup *s);
 
 /* ---- quads.c and textures.c */
 

@@ -116,13 +116,21 @@ static uint32_t opengl_set(const ir_module *m, ir_id variable)
     return ir_op_of(m, type) == IR_OP_TYPE_IMAGE && ir_literal(m, type, 4) == 2 ? SHALE_SET_GL_IMAGES : 0;
 }
 
+static bool is_structure(const ir_module *m, ir_id variable)
+{
+    return ir_carried_opcode(m, innermost_type(m, variable)) == SpvOpTypeAccelerationStructureKHR;
+}
+
 static const ir_binding *binding_of(const ir_machine *machine, ir_id variable, uint32_t element)
 {
     const ir_module *m = machine->m;
     shale_slot slot = slot_of(m, variable, element);
     if (ir_storage(m, variable) == SpvStorageClassPushConstant)
         return ir_find_binding(machine->run, IR_BIND_PUSH_CONSTANTS, (shale_slot){0});
-    ir_binding_kind kind = ir_storage(m, variable) == SpvStorageClassUniformConstant ? IR_BIND_IMAGE : IR_BIND_BUFFER;
+    if (ir_storage(m, variable) == SpvStorageClassShaderRecordBufferKHR)
+        slot = (shale_slot){SHALE_SET_RAY, SHALE_RAY_SHADER_RECORD, element};
+    bool is_image = ir_storage(m, variable) == SpvStorageClassUniformConstant && !is_structure(m, variable);
+    ir_binding_kind kind = is_image ? IR_BIND_IMAGE : IR_BIND_BUFFER;
     const ir_binding *binding = NULL;
     if (slot.set == 0)
         binding = ir_find_binding(machine->run, kind, (shale_slot){opengl_set(m, variable), slot.binding, element});
@@ -152,7 +160,10 @@ void ir_stop_unbound(ir_machine *machine, ir_pointer pointer)
     shale_slot slot = slot_of(machine->m, variable, (uint32_t)(pointer.address - descriptors->address));
     if (descriptors->storage == SpvStorageClassPushConstant)
         ir_stop(machine, SHALE_ERROR_ARGUMENT, "the shader reads push constants, but none are bound");
-    if (ir_carried_opcode(machine->m, innermost_type(machine->m, variable)) || !ir_variable_type(machine->m, variable))
+    if (descriptors->storage == SpvStorageClassShaderRecordBufferKHR)
+        ir_stop(machine, SHALE_ERROR_ARGUMENT, "the shader reads its record, but none is bound");
+    if ((ir_carried_opcode(machine->m, innermost_type(machine->m, variable)) && !is_structure(machine->m, variable)) ||
+        !ir_variable_type(machine->m, variable))
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter has nothing of the type of %s", name);
     if (!pointer.is_unbound)
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter cannot use all descriptors of %s at once", name);
@@ -221,8 +232,16 @@ static ir_pointer place(ir_machine *machine, ir_object object)
     case SpvStorageClassFunction:
     case SpvStorageClassPrivate:
     case SpvStorageClassInput:
-    case SpvStorageClassOutput:
+    case SpvStorageClassRayPayloadKHR:
+    case SpvStorageClassIncomingRayPayloadKHR:
+    case SpvStorageClassCallableDataKHR:
+    case SpvStorageClassIncomingCallableDataKHR:
+    case SpvStorageClassHitAttributeKHR:
         object.kind = IR_OBJECT_INVOCATION;
+        return ir_add_object(machine, object);
+    case SpvStorageClassOutput: /* The invocations of a patch share theirs. */
+        object.kind =
+            machine->model == SpvExecutionModelTessellationControl ? IR_OBJECT_WORKGROUP : IR_OBJECT_INVOCATION;
         return ir_add_object(machine, object);
     case SpvStorageClassWorkgroup:
         object.kind = IR_OBJECT_WORKGROUP;
@@ -236,6 +255,7 @@ static ir_pointer place(ir_machine *machine, ir_object object)
     case SpvStorageClassStorageBuffer:
     case SpvStorageClassPushConstant:
     case SpvStorageClassAtomicCounter:
+    case SpvStorageClassShaderRecordBufferKHR:
         return place_resource(machine, object);
     default:
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter has no variables of the storage class %s",

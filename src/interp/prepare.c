@@ -65,6 +65,7 @@ void ir_machine_start(ir_machine *machine, ir_run *run, ir_id function, uint32_t
                      .subgroup_size = run->subgroup_size,
                      .has_natural_layout = m->memory_model == SpvMemoryModelOpenCL,
                      .address_mask = m->addressing_model == SpvAddressingModelPhysical32 ? UINT32_MAX : UINT64_MAX,
+                     .per_primitive = 1,
                      .groups = {1, 1, 1},
                      .local_size = {1, 1, 1}};
     ir_id required = ir_find_mode(m, function, SpvExecutionModeSubgroupSize);
@@ -84,8 +85,9 @@ void ir_machine_start(ir_machine *machine, ir_run *run, ir_id function, uint32_t
 static ir_handler find_handler(ir_machine *machine, ir_id id)
 {
     static ir_handler (*const families[])(ir_machine *, ir_id) = {
-        ir_pointer_handler, ir_value_handler,   ir_memory_handler,   ir_texture_handler,     ir_quad_handler,
-        ir_group_handler,   ir_carried_handler, ir_extended_handler, ir_cooperative_handler, ir_lowered_io_handler};
+        ir_pointer_handler,     ir_value_handler,      ir_memory_handler,   ir_texture_handler,
+        ir_quad_handler,        ir_group_handler,      ir_carried_handler,  ir_extended_handler,
+        ir_cooperative_handler, ir_lowered_io_handler, ir_geometry_handler, ir_ray_handler};
     for (uint32_t i = 0; i < IR_COUNT_OF(families); i++) {
         ir_handler handler = families[i](machine, id);
         if (handler)
@@ -244,7 +246,7 @@ static uint32_t prepare_instruction(planner *p, ir_id id, uint32_t next)
         }
     } else if (op == IR_OP_CALL) {
         want_function(p, ir_operand(machine->m, id, 0));
-    } else if (!ir_has_trait(machine->m, id, IR_TERMINATOR) && op != IR_OP_DEMOTE) {
+    } else if (!ir_has_trait(machine->m, id, IR_TERMINATOR) && op != IR_OP_DEMOTE && !ir_ends_hit(machine->m, id)) {
         plan->run = find_handler(machine, id);
         machine->interleaves |= plan->is_collective;
     }

@@ -66,6 +66,11 @@ static void describe_invocation(const ir_subgroup *s, uint32_t lane, char who[PL
         (void)snprintf(who, PLACE_SIZE, "pixel %u,%u", id[0], id[1]);
     } else if (s->machine->model == SpvExecutionModelVertex) {
         (void)snprintf(who, PLACE_SIZE, "vertex %" PRIu64, s->first + lane);
+    } else if (ir_is_primitive_stage(s->machine->model)) {
+        (void)snprintf(who, PLACE_SIZE, "invocation %" PRIu64 " of primitive %" PRIu64,
+                       (s->first + lane) % s->machine->per_primitive, (s->first + lane) / s->machine->per_primitive);
+    } else if (ir_is_ray_stage(s->machine->model)) {
+        (void)snprintf(who, PLACE_SIZE, "invocation %" PRIu64, s->first + lane);
     } else {
         ir_local_id(s, lane, id);
         (void)snprintf(who, PLACE_SIZE, "invocation %u,%u,%u of workgroup %u,%u,%u", id[0], id[1], id[2], group[0],
@@ -131,5 +136,7 @@ void ir_note_undefined_use(ir_subgroup *s, uint32_t lane)
         run->undefined_use = s->machine->at;
     if (run->is_strict)
         ir_stop_fault(s, lane, IR_FAULT_UNDEFINED_USE, "an undefined value decides %s",
-                      ir_has_trait(s->machine->m, s->machine->at, IR_CONSTRUCT) ? "a branch" : "where a write goes");
+                      ir_has_trait(s->machine->m, s->machine->at, IR_CONSTRUCT) ? "a branch"
+                      : ir_is_shader_call(s->machine->m, s->machine->at)        ? "a trace or a call"
+                                                                                : "where a write goes");
 }

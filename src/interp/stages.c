@@ -1,13 +1,17 @@
 /* Stage inputs, outputs and built-ins. Each scalar of such a variable is a port, fed before and read after a run. */
+#include "analysis/interface.h"
 #include "interp/machine.h"
-#include "ir/io.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 typedef struct port_walk {
     ir_machine *machine;
     ir_id variable;
     uint32_t location, component;
     uint32_t built_in, index;
-    bool is_flat;
+    uint32_t vertex, stream;
+    bool is_flat, is_per_vertex;
 } port_walk;
 
 static void read_decorations(port_walk *walk, ir_id id, uint32_t member)
@@ -16,6 +20,7 @@ static void read_decorations(port_walk *walk, ir_id id, uint32_t member)
     walk->location = ir_decoration_value(m, id, member, SpvDecorationLocation, walk->location);
     walk->component = ir_decoration_value(m, id, member, SpvDecorationComponent, 0);
     walk->built_in = ir_decoration_value(m, id, member, SpvDecorationBuiltIn, IR_NOT_BUILT_IN);
+    walk->stream = ir_decoration_value(m, id, member, SpvDecorationStream, walk->stream);
     walk->index = 0;
     walk->is_flat |= ir_find_decoration(m, id, member, SpvDecorationFlat) != IR_NONE;
     if (ir_decoration_value(m, id, member, SpvDecorationIndex, 0))
@@ -42,6 +47,8 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
         uint32_t location = (is_built_in ? SHALE_BUILT_IN(walk->built_in) : walk->location) + component / 4;
         if (is_wide && component >= 4)
             location = SHALE_SECOND_SOURCE(walk->location);
+        if (!is_built_in && !walk->is_per_vertex && ir_has_patch_variables(machine->model, !is_input))
+            location = SHALE_PATCH(location);
         ir_port port = {.object = machine->plans[walk->variable].object,
                         .offset = offset + (uint64_t)i * size,
                         .shape = shape,
@@ -49,6 +56,9 @@ static void add_scalars(port_walk *walk, ir_id type, uint64_t offset)
                         .built_in = walk->built_in,
                         .index = walk->index++,
                         .component = component % 4,
+                        .vertex = walk->vertex,
+                        .stream = machine->model == SpvExecutionModelGeometry ? walk->stream : 0,
+                        .is_per_vertex = walk->is_per_vertex,
                         .is_flat = walk->is_flat || shape.kind != IR_KIND_FLOAT};
         port.binding =
             ir_find_binding(machine->run, is_input ? IR_BIND_INPUT : IR_BIND_OUTPUT, (shale_slot){0, location, 0});
@@ -68,6 +78,7 @@ static void add_parts(port_walk *walk, ir_id type, uint64_t offset)
         return;
     }
     bool is_flat = walk->is_flat;
+    uint32_t stream = walk->stream;
     for (uint32_t i = 0; layout->cells && i < layout->count; i++) {
         ir_id part = type;
         ir_matrix_layout matrix = {0};
@@ -76,6 +87,7 @@ static void add_parts(port_walk *walk, ir_id type, uint64_t offset)
             read_decorations(walk, type, i);
         add_parts(walk, part, at);
         walk->is_flat = is_flat;
+        walk->stream = stream;
     }
 }
 
@@ -87,7 +99,19 @@ void ir_add_ports(ir_machine *machine, ir_id variable)
         ir_stop(machine, SHALE_ERROR_LIMIT, "an input or output has more than %d scalars", MAX_SCALARS);
     port_walk walk = {.machine = machine, .variable = variable};
     read_decorations(&walk, variable, IR_WHOLE);
-    add_parts(&walk, type, 0);
+    ir_id element =
+        ir_is_primitive_stage(machine->model) ? ir_io_variable_type(machine->m, variable, machine->model) : type;
+    if (!element || element == type) {
+        add_parts(&walk, type, 0);
+        return;
+    }
+    const ir_layout *array = ir_layout_of(machine, type);
+    bool is_input = ir_storage(machine->m, variable) == SpvStorageClassInput;
+    uint32_t vertices = IR_MIN(array->count, is_input ? machine->input_vertices : machine->output_vertices);
+    for (walk.is_per_vertex = true; array->cells && walk.vertex < vertices; walk.vertex++) {
+        port_walk one = walk;
+        add_parts(&one, element, walk.vertex * array->stride);
+    }
 }
 
 void ir_local_id(const ir_subgroup *s, uint32_t lane, uint32_t id[3])
@@ -152,6 +176,13 @@ static uint64_t lane_range(const ir_port *port, uint32_t first, uint32_t end)
     return at < IR_MAX_SUBGROUP_SIZE ? mask.word[at / 64] >> at % 64 : 0;
 }
 
+static uint64_t launch_id(const uint32_t size[3], uint64_t invocation, uint32_t axis)
+{
+    for (uint32_t i = 0; i < axis; i++)
+        invocation /= size[i];
+    return invocation % size[axis];
+}
+
 static uint64_t integer_built_in(const ir_subgroup *s, const ir_port *port, uint32_t lane)
 {
     const ir_machine *machine = s->machine;
@@ -160,6 +191,16 @@ static uint64_t integer_built_in(const ir_subgroup *s, const ir_port *port, uint
     case SpvBuiltInVertexId:
     case SpvBuiltInVertexIndex:
         return s->first + lane;
+    case SpvBuiltInInvocationId:
+        return (s->first + lane) % machine->per_primitive;
+    case SpvBuiltInPrimitiveId:
+        return ir_is_primitive_stage(machine->model) ? (s->first + lane) / machine->per_primitive : 0;
+    case SpvBuiltInPatchVertices:
+        return machine->input_vertices;
+    case SpvBuiltInLaunchIdKHR:
+        return launch_id(machine->groups, s->first + lane, port->index % 3);
+    case SpvBuiltInLaunchSizeKHR:
+        return machine->groups[port->index % 3];
     case SpvBuiltInFrontFacing:
         return 1;
     case SpvBuiltInSampleMask:
@@ -187,7 +228,6 @@ static uint64_t integer_built_in(const ir_subgroup *s, const ir_port *port, uint
     case SpvBuiltInDrawIndex:
     case SpvBuiltInDeviceIndex:
     case SpvBuiltInViewIndex:
-    case SpvBuiltInPrimitiveId:
     case SpvBuiltInLayer:
     case SpvBuiltInViewportIndex:
     case SpvBuiltInSampleId:
@@ -206,6 +246,27 @@ static uint64_t bound_value(const ir_port *port, uint64_t index)
     for (uint32_t i = 0; i < port->size; i++)
         bits |= (uint64_t)bytes[i] << 8 * i;
     return bits;
+}
+
+static uint64_t checked_index(ir_machine *machine, const ir_binding *binding, uint64_t index)
+{
+    if (index >= binding->size / IR_LOCATION_SIZE)
+        ir_stop(machine, SHALE_ERROR_ARGUMENT, "the %s at location %u has %zu values, but needs more than %" PRIu64,
+                binding->kind == IR_BIND_INPUT ? "input" : "output", binding->slot.binding,
+                binding->size / IR_LOCATION_SIZE, index);
+    return index;
+}
+
+/* Which of the values of an input is this lane's. */
+static uint64_t input_index(const ir_subgroup *s, const ir_port *port, uint32_t lane)
+{
+    const ir_machine *machine = s->machine;
+    if (machine->model > SpvExecutionModelGeometry && !ir_is_ray_stage(machine->model))
+        return 0;
+    if (port->built_in == SpvBuiltInTessCoord)
+        return (s->first + lane) % machine->per_primitive;
+    uint64_t primitive = (s->first + lane) / machine->per_primitive;
+    return port->is_per_vertex ? primitive * machine->input_vertices + port->vertex : primitive;
 }
 
 /* `place` runs from 0 to 1 over the picture, rightwards and downwards. */
@@ -236,13 +297,18 @@ static uint64_t input_value(const ir_subgroup *s, const ir_port *port, uint32_t 
         return bound_value(port, 0);
     if (port->binding)
         return varies ? interpolate(port, at->place)
-                      : bound_value(port, machine->model == SpvExecutionModelVertex ? s->first + lane : 0);
+                      : bound_value(port, checked_index(s->machine, port->binding, input_index(s, port, lane)));
     switch (port->built_in) {
     case SpvBuiltInSamplePosition:
         return varies ? ir_float_bits(0.5, bits) : 0;
     case SpvBuiltInClipDistance:
     case SpvBuiltInCullDistance:
+    case SpvBuiltInPointSize:
+    case SpvBuiltInTessLevelOuter:
+    case SpvBuiltInTessLevelInner:
+    case SpvBuiltInTessCoord:
         return 0;
+    case SpvBuiltInPosition:
     case SpvBuiltInFragCoord:
     case SpvBuiltInPointCoord:
     case IR_NOT_BUILT_IN:
@@ -324,12 +390,11 @@ void ir_feed_inputs(ir_subgroup *s)
     }
 }
 
-void ir_update_helper_input(ir_subgroup *s)
+void ir_change_input(ir_subgroup *s, uint32_t lane, uint32_t built_in, uint64_t bits)
 {
     for (uint32_t i = 0; i < s->machine->inputs.count; i++)
-        if (s->machine->inputs.items[i].built_in == SpvBuiltInHelperInvocation)
-            IR_FOR_EACH_LANE(s, lane)
-                feed(s, &s->machine->inputs.items[i], lane, 1);
+        if (s->machine->inputs.items[i].built_in == built_in)
+            feed(s, &s->machine->inputs.items[i], lane, bits);
 }
 
 /* A pixel's one sample is the first. */
@@ -354,11 +419,57 @@ static bool is_masked_out(ir_subgroup *s, uint32_t lane)
 
 static void deliver(ir_subgroup *s, const ir_port *port, uint32_t lane, uint64_t index, ir_scalar value)
 {
+    if (!port->binding)
+        return;
+    checked_index(s->machine, port->binding, index);
     value.undefined &= (uint8_t)ir_bit_mask(port->size);
     if (is_medium(port))
         value = ir_scalar_of(resize(port, resize(port, value.bits, port->shape.bits, 16), 16, 32), value.undefined);
     ir_access to = ir_open_access(s, lane, ir_pointer_to_binding(s->machine, port->binding), true);
     ir_store_scalar(&to, index * IR_LOCATION_SIZE + port->component * 4, IR_MAX(port->size, 4), value);
+}
+
+static void deliver_variable(ir_subgroup *s, const ir_port *port, uint32_t lane, uint64_t index)
+{
+    ir_access from = open_port(s, port, lane, false);
+    deliver(s, port, lane, index, ir_load_scalar(&from, 0, port->size));
+}
+
+void ir_deliver_word(ir_subgroup *s, uint32_t lane, uint32_t location, uint64_t index, uint32_t component,
+                     uint32_t word)
+{
+    ir_port port = {.size = 4, .component = component};
+    port.binding = ir_find_binding(s->machine->run, IR_BIND_OUTPUT, (shale_slot){0, location, 0});
+    deliver(s, &port, lane, index, (ir_scalar){word, 0});
+}
+
+void ir_deliver_vertex(ir_subgroup *s, uint32_t lane, uint64_t index, uint32_t stream)
+{
+    const ir_machine *machine = s->machine;
+    for (uint32_t i = 0; i < machine->outputs.count; i++)
+        if (machine->outputs.items[i].stream == stream)
+            deliver_variable(s, &machine->outputs.items[i], lane, index);
+    /* After the variables, which are undefined where they only declare these. */
+    for (uint32_t i = 0; i < machine->stored_outputs.count; i++) {
+        ir_scalar value;
+        const ir_port *port = ir_stored_value(machine, i, lane, &value);
+        if (port && port->stream == stream)
+            deliver(s, port, lane, index, value);
+    }
+}
+
+void ir_forget_outputs(ir_subgroup *s, uint32_t lane)
+{
+    ir_machine *machine = s->machine;
+    for (uint32_t i = 1; i < machine->objects.count; i++) {
+        if (machine->objects.items[i].storage == SpvStorageClassOutput) {
+            ir_access access = open_port(s, &(ir_port){.object = i}, lane, true);
+            memset(access.shadow, 1, (size_t)access.size);
+        }
+    }
+    ir_mask lanes = {0};
+    ir_mask_add(&lanes, lane);
+    ir_forget_stored_outputs(machine, lanes);
 }
 
 void ir_collect_outputs(ir_subgroup *s)
@@ -375,20 +486,24 @@ void ir_collect_outputs(ir_subgroup *s)
                         machine->picture[0] +
                     pixel[0];
         }
-        for (uint32_t i = 0; i < machine->outputs.count; i++) {
-            const ir_port *port = &machine->outputs.items[i];
-            if (!port->binding)
-                continue;
-            ir_access from = open_port(s, port, lane, false);
-            deliver(s, port, lane, index, ir_load_scalar(&from, 0, port->size));
-        }
-        /* After the variables, which are undefined where they only declare these. */
-        for (uint32_t i = 0; i < machine->stored_outputs.count; i++) {
+        ir_deliver_vertex(s, lane, index, 0);
+    }
+}
+
+void ir_collect_patch(ir_subgroup *s, uint64_t patch)
+{
+    const ir_machine *machine = s->machine;
+    uint64_t first = patch * machine->output_vertices;
+    for (uint32_t i = 0; i < machine->outputs.count; i++) {
+        const ir_port *port = &machine->outputs.items[i];
+        deliver_variable(s, port, 0, port->is_per_vertex ? first + port->vertex : patch);
+    }
+    for (uint32_t i = 0; i < machine->stored_outputs.count; i++) {
+        for (uint32_t vertex = 0; vertex < machine->output_vertices; vertex++) {
             ir_scalar value;
-            const ir_port *port = ir_stored_value(machine, i, lane, &value);
-            if (port && port->binding)
-                deliver(s, port, lane, index, value);
+            const ir_port *port = ir_stored_value(machine, i, vertex, &value);
+            if (port)
+                deliver(s, port, 0, port->is_per_vertex ? first + vertex : patch, value);
         }
     }
-    ir_forget_stored_outputs(machine);
 }

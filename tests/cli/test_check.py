@@ -30,8 +30,8 @@ class CheckTest(CommandTest):
         self.shale("check", first, second, "--freeze-spec")
 
     def test_what_cannot_run_is_no_pass(self) -> None:
-        module = self.glsl("a.tesc", "layout(vertices = 1) out; void main() { gl_TessLevelInner[0] = 1; }")
-        self.assertRegex(self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*Tessellation")
+        module = self.glsl("a.vert", "void main() {}")
+        self.assertRegex(self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*no input made it write")
 
     def test_wrong_usage(self) -> None:
         self.assertIn("one module, or two", self.refused("check", status=2))

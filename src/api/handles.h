@@ -6,13 +6,22 @@
 #define IR_API_HANDLES_H
 
 #include "api/registry.h"
-#include "shale/shale.h"
+#include "shale/ir.h"
 
 typedef struct ir_spec_request {
     char *name; /* NULL if it is given by id. */
     uint32_t id;
     shale_scalar value;
 } ir_spec_request;
+
+/* A pass of the user's. In an ir_pass_call, its number is its index plus IR_FIRST_OWN_PASS. */
+typedef struct ir_own_pass {
+    char *name;
+    shale_pass_fn run;
+    void *user;
+} ir_own_pass;
+
+enum { IR_FIRST_OWN_PASS = 1 << 16 };
 
 struct shale_options {
     ir_context context;
@@ -29,6 +38,8 @@ struct shale_options {
     uint32_t *capabilities;
     ir_pass_call *passes;
     ir_spec_request *specs;
+    ir_own_pass *own_passes;
+    uint32_t own_pass_count;
     uint32_t capability_count, pass_count, spec_count;
 };
 

@@ -136,6 +136,30 @@ shale_status shale_options_allow_capability(shale_options *options, const char *
     return SHALE_OK;
 }
 
+static ir_own_pass *find_own_pass(const shale_options *options, const char *name)
+{
+    for (uint32_t i = 0; i < options->own_pass_count; i++)
+        if (!strcmp(options->own_passes[i].name, name))
+            return &options->own_passes[i];
+    return NULL;
+}
+
+shale_status shale_options_register_pass(shale_options *options, const char *name, shale_pass_fn pass, void *user)
+{
+    if (!options || !pass || !name || !*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")] ||
+        find_own_pass(options, name))
+        return SHALE_ERROR_ARGUMENT;
+    ir_own_pass *list = resize(&options->context, options->own_passes, options->own_pass_count + 1, sizeof *list);
+    if (!list)
+        return SHALE_ERROR_MEMORY;
+    options->own_passes = list;
+    char *copy = copy_text(&options->context, name);
+    if (!copy)
+        return SHALE_ERROR_MEMORY;
+    list[options->own_pass_count++] = (ir_own_pass){copy, pass, user};
+    return SHALE_OK;
+}
+
 typedef struct parsing {
     ir_context context;
     const char *text;
@@ -151,7 +175,10 @@ static void parse_work(void *argument)
 shale_status shale_options_add_pass(shale_options *options, const char *name)
 {
     parsing p = {.context = ir_context_for(options), .text = name};
-    if (ir_try(&p.context, parse_work, &p) != SHALE_OK)
+    const ir_own_pass *own = find_own_pass(options, name);
+    if (own)
+        p.call.pass = IR_FIRST_OWN_PASS + (uint32_t)(own - options->own_passes);
+    else if (ir_try(&p.context, parse_work, &p) != SHALE_OK)
         return SHALE_ERROR_ARGUMENT;
     ir_pass_call *list = resize(&options->context, options->passes, options->pass_count + 1, sizeof *list);
     if (!list)

@@ -1,6 +1,7 @@
 /* The order of work between reading and writing. */
 #include "api/pipeline.h"
 
+#include "api/ir/handle.h"
 #include "api/spec_constants.h"
 #include "ir/validate.h"
 #include "lower/precision/fp16.h"
@@ -31,9 +32,10 @@ static bool run_with(const runner *r, uint32_t pass, const uint64_t *values)
 {
     ir_context *context = r->module->context;
     const ir_scratch_mark mark = ir_scratch_save(context);
-    bool changed = ir_call_pass(r->module, pass, values, &r->pass_options);
+    const ir_own_pass *own = pass >= IR_FIRST_OWN_PASS ? &r->options->own_passes[pass - IR_FIRST_OWN_PASS] : NULL;
+    bool changed = own ? ir_run_own_pass(r->module, own) : ir_call_pass(r->module, pass, values, &r->pass_options);
     ir_scratch_restore(context, mark);
-    ir_after_step(r->module, r->options, shale_pass_name(pass), changed);
+    ir_after_step(r->module, r->options, own ? own->name : shale_pass_name(pass), changed);
     return changed;
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET } parameter_kind;
+typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET, OPCODES } parameter_kind;
 
 typedef struct parameter {
     const char *name; /* NULL after the last. */
@@ -29,6 +29,7 @@ typedef struct pass_row {
 #define IR_NUMBER(name, largest, initial) {#name, NUMBER, "", initial, largest},
 #define IR_CHOICE(name, words, initial) {#name, CHOICE, words, initial, 0},
 #define IR_SET(name, words, initial) {#name, SET, words, initial, 0},
+#define IR_OPCODES(name, initial) {#name, OPCODES, "", initial, 0},
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list of initializers. */
 #define IR_LOWERING(name, function, summary, parameters)              \
     static const parameter function##_parameters[] = {parameters{0}}; \
@@ -40,11 +41,13 @@ typedef struct pass_row {
 #undef IR_NUMBER
 #undef IR_CHOICE
 #undef IR_SET
+#undef IR_OPCODES
 
 #define IR_FLAG(name, initial) arguments.name = *values++ != 0;
 #define IR_NUMBER(name, largest, initial) arguments.name = *values++;
 #define IR_CHOICE(name, words, initial) arguments.name = (uint32_t)*values++;
 #define IR_SET(name, words, initial) arguments.name = (uint32_t)*values++;
+#define IR_OPCODES(name, initial) memcpy(&arguments.name, values + *values, sizeof arguments.name), values++;
 #define IR_LOWERING(name, function, summary, parameters)                                              \
     static bool call_##function(ir_module *m, const ir_pass_options *options, const uint64_t *values) \
     {                                                                                                 \
@@ -58,6 +61,7 @@ typedef struct pass_row {
 #undef IR_NUMBER
 #undef IR_CHOICE
 #undef IR_SET
+#undef IR_OPCODES
 
 static const parameter no_parameters[1];
 
@@ -68,6 +72,7 @@ static const pass_row passes[] = {
 #define IR_NUMBER(name, largest, initial) "\n" #name ": a number (default " initial ")"
 #define IR_CHOICE(name, words, initial) "\n" #name ": one of " words " (default " initial ")"
 #define IR_SET(name, words, initial) "\n" #name ": any of " words " (default " initial ")"
+#define IR_OPCODES(name, initial) "\n" #name ": opcodes, as in fract|pow (default " initial ")"
 #define IR_LOWERING(name, function, summary, parameters) \
     {name, summary parameters, NULL, call_##function, function##_parameters},
 #include "lower/passes.def"
@@ -169,6 +174,32 @@ static uint64_t take_value(ir_context *context, const pass_row *pass, const para
     return value;
 }
 
+/* Opcodes must be a pass's first or second parameter. They are kept among the later values, at the distance given. */
+static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+{
+    ir_op_set set = {{0}};
+    do {
+        word w = take_word(at);
+        uint32_t op = IR_OP_CONSTRUCT;
+        while (op < IR_OP_COUNT && !is_word(w, ir_op_name((ir_op)op)))
+            op++;
+        if (op < IR_OP_COUNT || is_word(w, "compound"))
+            ir_op_set_add(&set, op < IR_OP_COUNT ? (ir_op)op : IR_COMPOUND_OPS);
+        else if (!is_word(w, "none"))
+            REFUSE(context, "%s: there is no opcode \"%.*s\"", passes[call->pass].name, w.length, w.text);
+    } while (take_sign(at, '|'));
+    uint32_t place = (index + 1) * IR_OP_SET_WORDS;
+    memcpy(call->values + place, &set, sizeof set);
+    return place - index;
+}
+
+static uint64_t take_argument(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+{
+    const pass_row *pass = &passes[call->pass];
+    return pass->parameters[index].kind == OPCODES ? take_opcodes(context, call, index, at)
+                                                   : take_value(context, pass, &pass->parameters[index], at);
+}
+
 static void take_arguments(ir_context *context, ir_pass_call *call, const char **at)
 {
     const pass_row *pass = &passes[call->pass];
@@ -187,7 +218,7 @@ static void take_arguments(ir_context *context, ir_pass_call *call, const char *
         bool has_value = take_sign(at, '=');
         if (!has_value && p->kind != FLAG)
             REFUSE(context, "%s: %s needs \"=\" and a value", pass->name, p->name);
-        call->values[i] = has_value ? take_value(context, pass, p, at) : 1;
+        call->values[i] = has_value ? take_argument(context, call, i, at) : 1;
     } while (take_sign(at, ','));
     if (!take_sign(at, ')'))
         REFUSE(context, "%s: expected \",\" or \")\" before \"%s\"", pass->name, *at);
@@ -205,7 +236,7 @@ ir_pass_call ir_parse_pass_call(ir_context *context, const char *text)
     const pass_row *pass = &passes[call.pass];
     for (uint32_t i = 0; pass->parameters[i].name; i++) {
         const char *initial = pass->parameters[i].initial;
-        call.values[i] = take_value(context, pass, &pass->parameters[i], &initial);
+        call.values[i] = take_argument(context, &call, i, &initial);
     }
     if (take_sign(&text, '(') && !take_sign(&text, ')'))
         take_arguments(context, &call, &text);

@@ -3,6 +3,8 @@
 #include "ir/evaluate.h"
 #include "ir/notes.h"
 
+#include <math.h>
+
 enum { MAX_OPERANDS = 4 };
 
 /* An operation whose operands have been read. Constants wait for their type. */
@@ -32,9 +34,18 @@ ir_id ir_number_type(ir_module *m, ir_kind kind, uint32_t bits, uint32_t lanes)
     return ir_vector_type(m, scalar, lanes);
 }
 
+ir_id ir_build_part(ir_builder *b, ir_id composite, uint32_t index)
+{
+    const ir_module *m = b->m;
+    if (ir_op_of(m, composite) == IR_OP_CONSTRUCT && !ir_has_flag(m, composite, IR_NON_UNIFORM) &&
+        ir_operand_count(m, composite) == ir_part_count(m, ir_type_of(m, composite)))
+        return ir_operand(m, composite, index);
+    return ir_build_extract(b, composite, index);
+}
+
 ir_id ir_build_lane(ir_builder *b, ir_id value, uint32_t lane)
 {
-    return ir_shape_of(b->m, value).lanes == 1 ? value : ir_build_extract(b, value, lane);
+    return ir_shape_of(b->m, value).lanes == 1 ? value : ir_build_part(b, value, lane);
 }
 
 ir_id ir_build_lanes(ir_builder *b, ir_id value, uint32_t first, uint32_t count)
@@ -82,12 +93,19 @@ static ir_id constant_of(ir_module *m, ir_id type, const uint32_t *term)
 {
     ir_shape shape = ir_shape_of_type(m, type);
     ir_term kind = (ir_term)(term[0] >> 26);
-    int64_t number = ir_sign_extend(term[0], 26) + (kind == IR_TERM_WIDTH ? shape.bits : 0);
+    uint32_t fraction = shape.bits == 64 ? 52 : shape.bits == 32 ? 23 : 10;
+    if (kind == IR_TERM_ENDLESS)
+        return ir_constant(m, type, ir_bit_mask(shape.bits - 1U) & ~ir_bit_mask(fraction));
+    int64_t number = ir_sign_extend(term[0], 26);
+    if (kind == IR_TERM_WIDTH || kind == IR_TERM_FRACTION)
+        number += kind == IR_TERM_WIDTH ? shape.bits : fraction;
+    else if (kind == IR_TERM_BIAS)
+        number += (int64_t)ir_bit_mask(shape.bits - fraction - 2);
     uint64_t bits = kind >= IR_TERM_BITS ? (uint64_t)term[2] << 32 | term[1] : (uint64_t)number;
     if (kind == IR_TERM_TOP)
         bits += (uint64_t)1 << (shape.bits - 1);
     else if (kind != IR_TERM_BITS && shape.kind == IR_KIND_FLOAT)
-        bits = ir_float_bits((double)(int64_t)bits * (kind == IR_TERM_REAL ? 0x1p-56 : 1), shape.bits);
+        bits = ir_float_bits(ldexp((double)(int64_t)bits, kind == IR_TERM_REAL ? (int)number - 56 : 0), shape.bits);
     return ir_constant(m, type, bits);
 }
 

@@ -23,6 +23,9 @@ typedef enum ir_term {
     IR_TERM_SLOT,
     IR_TERM_NUMBER, /* This and the rest are constants. */
     IR_TERM_WIDTH,
+    IR_TERM_FRACTION,
+    IR_TERM_BIAS,
+    IR_TERM_ENDLESS,
     IR_TERM_TOP,
     IR_TERM_BITS,
     IR_TERM_REAL
@@ -38,12 +41,17 @@ typedef enum ir_term {
 #define IR_K(number) IR_TERM(NUMBER, number)
 /* The type's width in bits, plus a number. */
 #define IR_WIDTH(plus) IR_TERM(WIDTH, plus)
+/* Of a float as wide as the type: its fraction's digits and its exponent's bias, plus a number; and infinity's bits. */
+#define IR_FRACTION(plus) IR_TERM(FRACTION, plus)
+#define IR_BIAS(plus) IR_TERM(BIAS, plus)
+#define IR_INFINITY IR_TERM(ENDLESS, 0)
 /* The bits of the type's top bit, plus a number: IR_TOP(-1) is the largest signed integer. */
 #define IR_TOP(plus) IR_TERM(TOP, plus)
 /* Any bits, cut to the type's width. */
 #define IR_BITS(bits) IR_TERM(BITS, 0), IR_TWO_WORDS(bits)
-/* A float of less than 128 in size, in steps of 2^-56. See ir_real_like for others. */
+/* A float of less than 128 in size, in steps of 2^-56. The second is that times 2^exponent. */
 #define IR_REAL(value) IR_TERM(REAL, 0), IR_TWO_WORDS((int64_t)((value)*0x1p56))
+#define IR_SCALED(value, exponent) IR_TERM(REAL, exponent), IR_TWO_WORDS((int64_t)((value)*0x1p56))
 /* In a static table, which can hold no ids: `slots[index]`. */
 #define IR_SLOT(index) IR_TERM(SLOT, index)
 
@@ -67,6 +75,8 @@ ir_id ir_real_like(ir_module *m, ir_id value, double real);
 /* A scalar or vector type. Integers are unsigned. */
 ir_id ir_number_type(ir_module *m, ir_kind kind, uint32_t bits, uint32_t lanes);
 
+/* An extract, found without making one if the composite is a construct. */
+ir_id ir_build_part(ir_builder *b, ir_id composite, uint32_t index);
 /* A lane of a vector, or a scalar itself. */
 ir_id ir_build_lane(ir_builder *b, ir_id value, uint32_t lane);
 /* `count` lanes from `first` on. */

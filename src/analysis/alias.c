@@ -3,6 +3,7 @@
 #include "analysis/pointers.h"
 #include "ir/constants.h"
 #include "ir/control.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 
 enum { LOCAL_BITS = 32 - IR_MEMORY_KIND_COUNT, MOST_STRUCTS_SEARCHED = 64 };
@@ -322,6 +323,21 @@ static ir_effects effects_of_access(ir_aliasing *a, ir_id id)
     return ir_op_of(m, id) == IR_OP_LOAD ? (ir_effects){.reads = memory} : (ir_effects){.writes = memory};
 }
 
+static ir_effects effects_of_lowered_access(const ir_module *m, ir_id id)
+{
+    ir_space space = ir_space_of(m, id);
+    ir_memory memory = space == IR_SPACE_SHARED    ? IR_MEMORY_WORKGROUP
+                       : space == IR_SPACE_SCRATCH ? IR_MEMORY_PRIVATE
+                                                   : IR_MEMORY_BUFFER;
+    if (space == IR_SPACE_GENERIC)
+        memory = IR_MEMORY_NOT_LOCAL;
+    if (ir_has_flag(m, id, IR_VOLATILE | IR_NON_PRIVATE))
+        return (ir_effects){memory, memory};
+    if (ir_op_of(m, id) == IR_OP_STORE_MEMORY)
+        return (ir_effects){.writes = memory};
+    return (ir_effects){.reads = ir_has_flag(m, id, IR_READ_ONLY) ? 0 : memory};
+}
+
 ir_effects ir_effects_of(ir_aliasing *a, ir_id id)
 {
     const ir_module *m = a->m;
@@ -334,6 +350,9 @@ ir_effects ir_effects_of(ir_aliasing *a, ir_id id)
     case IR_OP_LOAD_REGISTER:
     case IR_OP_STORE_REGISTER:
         return (ir_effects){0};
+    case IR_OP_LOAD_MEMORY:
+    case IR_OP_STORE_MEMORY:
+        return effects_of_lowered_access(m, id);
     case IR_OP_LOAD_OUTPUT:
     case IR_OP_LOAD_VERTEX_OUTPUT:
         return (ir_effects){.reads = IR_MEMORY_OUTPUT};

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "ir/constants.h"
 #include "ir/control.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 
 #include <stdlib.h>
@@ -33,6 +34,7 @@ typedef struct tracer {
     ir_context *context;
     ir_id entry_point;
     ir_interface interface; /* Found when it is first needed. */
+    uint32_t traced_spaces;
     ir_map index_of;
     IR_ARRAY(reference) references;
     IR_ARRAY(source) sources;
@@ -229,6 +231,18 @@ static void trace_lowered_io(tracer *t, ir_id id)
         mark(t, t->interface.nodes.items[leaf].variable, ir_type_of(t->m, id) ? IR_ACCESS_READ : IR_ACCESS_WRITE);
 }
 
+/* Which entry of a table an index names is not followed. */
+static void trace_lowered_memory(tracer *t, ir_id id)
+{
+    const ir_module *m = t->m;
+    if (ir_op_of(m, id) == IR_OP_BUFFER_INDEX || t->traced_spaces >> ir_space_of(m, id) & 1)
+        return;
+    t->traced_spaces |= 1U << ir_space_of(m, id);
+    IR_FOR_EACH(m, global, IR_GLOBALS)
+        if (ir_find_placement(m, global) && ir_space_of(m, ir_find_placement(m, global)) == ir_space_of(m, id))
+            mark(t, global, ANY_ACCESS);
+}
+
 static void trace_function(tracer *t, ir_id function)
 {
     const ir_module *m = t->m;
@@ -256,6 +270,8 @@ static void trace_function(tracer *t, ir_id function)
         default:
             if (ir_is_io_op(ir_op_of(m, id)))
                 trace_lowered_io(t, id);
+            if (ir_is_memory_op(ir_op_of(m, id)))
+                trace_lowered_memory(t, id);
             trace_operands(t, id);
         }
     }

@@ -4,6 +4,7 @@
 #include "api/pipeline.h"
 #include "binary/binary.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/validate.h"
 #include "lower/passes.h"
 #include "spirv/spirv.h"
@@ -60,6 +61,8 @@ static void collect_steps(job *j)
     options.hook_user = j;
     ir_transform(m, &options);
 
+    if (ir_has_lowered_memory(m))
+        return;
     static const char last_step[] = "writing SPIR-V";
     size_t count = 0;
     if (ir_has_lowered_io(m))

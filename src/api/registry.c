@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET, OPCODES } parameter_kind;
+typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET, OPCODES, LIST } parameter_kind;
 
 typedef struct parameter {
     const char *name; /* NULL after the last. */
@@ -30,6 +30,7 @@ typedef struct pass_row {
 #define IR_CHOICE(name, words, initial) {#name, CHOICE, words, initial, 0},
 #define IR_SET(name, words, initial) {#name, SET, words, initial, 0},
 #define IR_OPCODES(name, initial) {#name, OPCODES, "", initial, 0},
+#define IR_LIST(name, item) {#name, LIST, item, "none", UINT32_MAX},
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list of initializers. */
 #define IR_LOWERING(name, function, summary, parameters)              \
     static const parameter function##_parameters[] = {parameters{0}}; \
@@ -42,12 +43,14 @@ typedef struct pass_row {
 #undef IR_CHOICE
 #undef IR_SET
 #undef IR_OPCODES
+#undef IR_LIST
 
 #define IR_FLAG(name, initial) arguments.name = *values++ != 0;
 #define IR_NUMBER(name, largest, initial) arguments.name = *values++;
 #define IR_CHOICE(name, words, initial) arguments.name = (uint32_t)*values++;
 #define IR_SET(name, words, initial) arguments.name = (uint32_t)*values++;
 #define IR_OPCODES(name, initial) memcpy(&arguments.name, values + *values, sizeof arguments.name), values++;
+#define IR_LIST(name, item) arguments.name = (ir_numbers){values + (*values >> 32), (uint32_t)*values}, values++;
 #define IR_LOWERING(name, function, summary, parameters)                                              \
     static bool call_##function(ir_module *m, const ir_pass_options *options, const uint64_t *values) \
     {                                                                                                 \
@@ -62,6 +65,7 @@ typedef struct pass_row {
 #undef IR_CHOICE
 #undef IR_SET
 #undef IR_OPCODES
+#undef IR_LIST
 
 static const parameter no_parameters[1];
 
@@ -73,6 +77,7 @@ static const pass_row passes[] = {
 #define IR_CHOICE(name, words, initial) "\n" #name ": one of " words " (default " initial ")"
 #define IR_SET(name, words, initial) "\n" #name ": any of " words " (default " initial ")"
 #define IR_OPCODES(name, initial) "\n" #name ": opcodes, as in fract|pow (default " initial ")"
+#define IR_LIST(name, item) "\n" #name ": any number of " item ", parted by | (default none)"
 #define IR_LOWERING(name, function, summary, parameters) \
     {name, summary parameters, NULL, call_##function, function##_parameters},
 #include "lower/passes.def"
@@ -108,7 +113,7 @@ enum { LONGEST_WORD = 100 };
 static word take_word(const char **at)
 {
     *at += strspn(*at, " ");
-    size_t length = strcspn(*at, " (),=|");
+    size_t length = strcspn(*at, " (),=|:");
     word taken = {*at, (int)IR_MIN(length, LONGEST_WORD)};
     *at += taken.length;
     return taken;
@@ -174,6 +179,27 @@ static uint64_t take_value(ir_context *context, const pass_row *pass, const para
     return value;
 }
 
+static uint64_t take_list(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+{
+    const pass_row *pass = &passes[call->pass];
+    const parameter *p = &pass->parameters[index];
+    const char *start = *at;
+    if (is_word(take_word(at), "none"))
+        return 0;
+    *at = start;
+    uint32_t first = call->listed;
+    do {
+        for (const char *field = p->words; field; field = strchr(field + 1, ':')) {
+            if (call->listed == IR_MAX_LISTED)
+                REFUSE(context, "%s: its lists hold more than %d numbers", pass->name, IR_MAX_LISTED);
+            if ((field != p->words && !take_sign(at, ':')) ||
+                !parse_number(take_word(at), p->largest, &call->values[IR_MAX_PARAMETERS + call->listed++]))
+                REFUSE(context, "%s: %s takes numbers as %s, parted by |", pass->name, p->name, p->words);
+        }
+    } while (take_sign(at, '|'));
+    return (uint64_t)(IR_MAX_PARAMETERS + first - index) << 32 | (call->listed - first);
+}
+
 /* Opcodes must be a pass's first or second parameter. They are kept among the later values, at the distance given. */
 static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
 {
@@ -196,6 +222,8 @@ static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t i
 static uint64_t take_argument(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
 {
     const pass_row *pass = &passes[call->pass];
+    if (pass->parameters[index].kind == LIST)
+        return take_list(context, call, index, at);
     return pass->parameters[index].kind == OPCODES ? take_opcodes(context, call, index, at)
                                                    : take_value(context, pass, &pass->parameters[index], at);
 }

@@ -4,11 +4,13 @@
 
 #include "opt/passes.h"
 
-enum { IR_MAX_PARAMETERS = 32 };
+enum { IR_MAX_PARAMETERS = 32, IR_MAX_LISTED = 768 };
 
 typedef struct ir_pass_call {
     uint32_t pass;
-    uint64_t values[IR_MAX_PARAMETERS]; /* In the order of the pass's parameters. */
+    uint32_t listed;
+    /* In the order of the pass's parameters; then the numbers of lists, whose values say how far on and how many. */
+    uint64_t values[IR_MAX_PARAMETERS + IR_MAX_LISTED];
 } ir_pass_call;
 
 /* Reads `name` or `name(parameter=value, flag, ...)`. Fails with SHALE_ERROR_ARGUMENT. */

@@ -8,6 +8,7 @@
 #include "ir/constants.h"
 #include "ir/control.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "ir/stages.h"
 
@@ -548,6 +549,8 @@ static void provide_kernel_argument(provider *p, ir_id param, uint32_t index)
         provide_image(p, slot, ir_type_of(m, param), true);
     else if (ir_is_pointer(m, param))
         provide_buffer(p, IR_BIND_BUFFER, slot, ir_pointee(m, param), 0, true);
+    else if (ir_find_placement(m, param) && !find_resource(p, IR_BIND_BUFFER, slot))
+        provide_buffer(p, IR_BIND_BUFFER, slot, IR_NONE, 0, true);
     else
         provide_buffer(p, IR_BIND_BUFFER, slot, ir_type_of(m, param), 1, false);
 }

@@ -1,5 +1,6 @@
 /* Bindings, and the ways to start a shader: workgroups, vertices, primitives, pixels, rays, or a single call. */
 #include "interp/machine.h"
+#include "ir/memory.h"
 
 #include <inttypes.h>
 
@@ -140,7 +141,10 @@ static ir_pointer *place_arguments(ir_machine *machine)
                            .variable = parameter,
                            .size = binding->size};
         bool is_local = ir_is_pointer(m, parameter) && ir_storage(m, parameter) == SpvStorageClassWorkgroup;
-        places[index++] = is_local ? ir_add_object(machine, local) : ir_pointer_to_binding(machine, binding);
+        places[index] = is_local ? ir_add_object(machine, local) : ir_pointer_to_binding(machine, binding);
+        if (ir_find_placement(m, parameter))
+            places[index].address = ir_lowered_argument(machine, parameter, binding);
+        index++;
     }
     return places;
 }
@@ -154,6 +158,8 @@ static void pass_arguments(ir_subgroup *s, const ir_pointer *places)
             ir_access access = ir_open_access(s, lane, *places, false);
             if (ir_is_pointer(m, parameter))
                 ir_write_pointer(s, parameter, lane, *places);
+            else if (ir_find_placement(m, parameter))
+                ir_pass_lowered_argument(s, parameter, lane, places->address);
             else
                 ir_transfer(&access, ir_type_of(m, parameter), ir_batch_from(ir_cells(s, parameter), lane),
                             s->machine->width);

@@ -199,6 +199,8 @@ struct ir_machine {
     IR_ARRAY(ir_port) inputs, outputs;
     IR_ARRAY(ir_stored_output) stored_outputs; /* By lowered stores. */
     ir_map stored_places;
+    ir_words placements;    /* Pairs of a variable and its note. */
+    uint32_t placed_spaces; /* A bit for each space whose variables are among them. */
 
     ir_subgroup *subgroups;
     uint32_t subgroup_count;
@@ -260,6 +262,7 @@ ir_handler ir_lowered_io_handler(ir_machine *machine, ir_id id);
 ir_handler ir_system_value_handler(ir_machine *machine, ir_id id);
 ir_handler ir_geometry_handler(ir_machine *machine, ir_id id);
 ir_handler ir_ray_handler(ir_machine *machine, ir_id id);
+ir_handler ir_lowered_memory_handler(ir_machine *machine, ir_id id);
 ir_handler ir_texture_handler(ir_machine *machine, ir_id id);
 ir_handler ir_carried_handler(ir_machine *machine, ir_id id);
 ir_handler ir_extended_handler(ir_machine *machine, ir_id id);
@@ -355,6 +358,12 @@ void ir_end_hit(ir_subgroup *s, ir_id id);
 void ir_prepare_resume_shaders(ir_machine *machine, ir_id entry_point);
 /* Runs a launched subgroup through all its resume shaders, with its payloads. */
 void ir_execute_rays(ir_subgroup *s);
+
+/* ---- lowered_memory.c: a kernel's parameter that has a placement */
+
+/* Gives its address, or its offset in shared memory, which is the `place` to pass. */
+uint64_t ir_lowered_argument(ir_machine *machine, ir_id parameter, const ir_binding *binding);
+void ir_pass_lowered_argument(ir_subgroup *s, ir_id parameter, uint32_t lane, uint64_t place);
 
 /* ---- quads.c and textures.c */
 

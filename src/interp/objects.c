@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* The low halves of addresses lie apart too, for shaders that are lowered to 32-bit addresses. */
+enum { MAPPED_LOW_BITS = 24, LOW_GAP = 1 << 16 };
+
 const ir_binding *ir_find_binding(const ir_run *run, ir_binding_kind kind, shale_slot slot)
 {
     for (uint32_t i = 0; i < run->binding_count; i++) {
@@ -19,14 +22,14 @@ const ir_binding *ir_find_binding(const ir_run *run, ir_binding_kind kind, shale
 
 uint64_t ir_mapped_address(uint32_t index)
 {
-    return ((uint64_t)index + 1) << IR_MAPPED_BITS;
+    return ((uint64_t)index + 1) << IR_MAPPED_BITS | (uint32_t)((index + 1) << MAPPED_LOW_BITS);
 }
 
 static uint64_t take_address(ir_machine *machine, uint64_t size)
 {
-    uint64_t gap = machine->address_mask == UINT32_MAX ? 1U << 16 : (uint64_t)1 << 32;
+    uint64_t gap = machine->address_mask == UINT32_MAX ? 0 : (uint64_t)1 << 32;
     uint64_t address = machine->next_address;
-    machine->next_address += (size / gap + 2) * gap;
+    machine->next_address += (size / LOW_GAP + 2) * LOW_GAP + 2 * gap;
     if (machine->next_address > machine->address_mask)
         ir_stop(machine, SHALE_ERROR_LIMIT, "the buffers and variables do not fit in 32-bit addresses");
     return address;

@@ -85,9 +85,10 @@ void ir_machine_start(ir_machine *machine, ir_run *run, ir_id function, uint32_t
 static ir_handler find_handler(ir_machine *machine, ir_id id)
 {
     static ir_handler (*const families[])(ir_machine *, ir_id) = {
-        ir_pointer_handler,     ir_value_handler,      ir_memory_handler,   ir_texture_handler,
-        ir_quad_handler,        ir_group_handler,      ir_carried_handler,  ir_extended_handler,
-        ir_cooperative_handler, ir_lowered_io_handler, ir_geometry_handler, ir_ray_handler};
+        ir_pointer_handler,       ir_value_handler,      ir_memory_handler,   ir_texture_handler,
+        ir_quad_handler,          ir_group_handler,      ir_carried_handler,  ir_extended_handler,
+        ir_cooperative_handler,   ir_lowered_io_handler, ir_geometry_handler, ir_ray_handler,
+        ir_lowered_memory_handler};
     for (uint32_t i = 0; i < IR_COUNT_OF(families); i++) {
         ir_handler handler = families[i](machine, id);
         if (handler)

@@ -1,6 +1,7 @@
 /* The evaluator's front door: shapes, undefined lanes, and the operations that only move lanes. */
 #include "ir/evaluate_parts.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 
 #include <string.h>
 
@@ -39,7 +40,7 @@ static bool is_arithmetic(ir_op op)
     case IR_OP_IS_RESIDENT:
         return false;
     default:
-        return ir_op_infos[op].traits & IR_PURE && !ir_is_lowered_io_op(op);
+        return ir_op_infos[op].traits & IR_PURE && !ir_is_lowered_io_op(op) && !ir_is_memory_op(op);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "ir/constants.h"
 #include "ir/debug.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "ir/registers.h"
 #include "ir/signature.h"
@@ -93,6 +94,8 @@ const char *ir_check_note(const ir_module *m, ir_id note, ir_id owner)
     case IR_OP_MODE:
         problem = check_enumerant(m, note, SpvKindExecutionMode, 0);
         return problem ? problem : require(ir_op_of(m, owner) == IR_OP_FUNCTION, "only a function has modes");
+    case IR_OP_PLACEMENT:
+        return ir_check_placement(m, note, owner);
     case IR_OP_DEBUG_DEFINITION:
         return ir_op_of(m, owner) == IR_OP_FUNCTION ? ir_check_debug(m, note) : "only a function has a definition";
     case IR_OP_DEBUG_DECLARE:
@@ -192,6 +195,8 @@ const char *ir_check_instruction(const ir_module *m, ir_id id)
     const char *problem = ir_check_signature(m, id);
     if (!problem && ir_is_lowered_io_op(ir_op_of(m, id)))
         return ir_check_io(m, id);
+    if (!problem && ir_is_memory_op(ir_op_of(m, id)))
+        return ir_check_memory(m, id);
     if (!problem && ir_op_infos[ir_op_of(m, id)].signature != IR_SIGNATURE_NONE && !ir_literal_count(m, id) &&
         !ir_has_trait(m, id, IR_TERMINATOR | IR_WRITES))
         return NULL;

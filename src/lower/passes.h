@@ -22,6 +22,11 @@ static inline void ir_op_set_add(ir_op_set *set, ir_op op)
     set->words[op / 64] |= (uint64_t)1 << op % 64;
 }
 
+typedef struct ir_numbers {
+    const uint64_t *items;
+    uint32_t count;
+} ir_numbers;
+
 /* A pass's arguments are a struct named after its function, with the common options and a member per parameter. */
 #define IR_NO_PARAMETERS
 #define IR_FLAG(name, initial) bool name;
@@ -29,6 +34,7 @@ static inline void ir_op_set_add(ir_op_set *set, ir_op op)
 #define IR_CHOICE(name, words, initial) uint32_t name;
 #define IR_SET(name, words, initial) uint32_t name;
 #define IR_OPCODES(name, initial) ir_op_set name;
+#define IR_LIST(name, item) ir_numbers name;
 #define IR_LOWERING(name, function, summary, parameters) \
     typedef struct function##_arguments {                \
         const ir_pass_options *options;                  \
@@ -42,5 +48,6 @@ static inline void ir_op_set_add(ir_op_set *set, ir_op op)
 #undef IR_CHOICE
 #undef IR_SET
 #undef IR_OPCODES
+#undef IR_LIST
 
 #endif

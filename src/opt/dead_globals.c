@@ -6,6 +6,7 @@
  * Leaves: outputs, payloads and whatever else another stage or the API could miss.
  */
 #include "ir/control.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "ir/types.h"
 #include "opt/capabilities.h"
@@ -83,7 +84,7 @@ static bool is_root(const ir_module *m, ir_id global, const ir_pass_options *opt
 {
     if (ir_op_of(m, global) == IR_OP_SPEC)
         return options->preserve_spec_constants;
-    if (ir_is_exported(m, global))
+    if (ir_is_exported(m, global) || ir_find_placement(m, global))
         return true;
     switch (ir_storage(m, global)) {
     case SpvStorageClassInput:

@@ -75,7 +75,8 @@ void ir_forget_values(ir_numbering *numbering)
 ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
 {
     bool repeats =
-        ir_has_trait(m, id, IR_PURE | IR_QUAD) || (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id));
+        ir_has_trait(m, id, IR_PURE | IR_QUAD) || (ir_op_of(m, id) == IR_OP_LOAD && ir_loads_constant_memory(m, id)) ||
+        (ir_op_of(m, id) == IR_OP_LOAD_MEMORY && ir_has_flag(m, id, IR_READ_ONLY) && !ir_has_flag(m, id, IR_VOLATILE));
     if (!repeats || ir_has_flag(m, id, IR_DISTINCT))
         return id;
     if (IR_UNLIKELY(numbering->count >= numbering->capacity / 3))

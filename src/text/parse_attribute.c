@@ -1,6 +1,7 @@
 /* Reads what stands in brackets, in two visits: first flags and literals, and once the node exists, its notes. */
 #include "text/parser.h"
 
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "text/syntax.h"
 
@@ -33,6 +34,23 @@ static bool parse_io(ir_parser *p, ir_io *io)
     return false;
 }
 
+static bool parse_memory(ir_parser *p, ir_op op, uint32_t *literals)
+{
+    for (uint32_t i = 0; i < ir_memory_literal_count(op); i++) {
+        if (i == IR_MEMORY_ALIGNMENT && ir_accept(&p->lexer, "align")) {
+            literals[i] = ir_parse_word(p, IR_NO_KIND);
+            return true;
+        }
+        for (uint32_t value = 0; ir_memory_word(i, value); value++) {
+            if (ir_accept(&p->lexer, ir_memory_word(i, value))) {
+                literals[i] = value;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* Reads one attribute, unless it is a note or a location. */
 static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
 {
@@ -49,6 +67,8 @@ static bool parse_plain(ir_parser *p, ir_op op, ir_attributes *attributes)
             return true;
         }
     }
+    if (ir_is_memory_op(op))
+        return parse_memory(p, op, attributes->memory);
     if (ir_is_io_op(op))
         return parse_io(p, &attributes->io);
     if (ir_is_barycentric_op(op) && ir_accept(lexer, "no_perspective")) {

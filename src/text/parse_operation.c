@@ -120,6 +120,7 @@ ir_recipe ir_parse_operation(ir_parser *p, ir_id type, ir_attributes *attributes
     if (ir_is_io_op(o.op))
         ir_push_all(p->context, &o.literals, (const uint32_t[]){io.base, io.location, io.component, io.slots, io.flags},
                     IR_IO_LITERALS);
+    ir_push_all(p->context, &o.literals, attributes->memory, ir_memory_literal_count(o.op));
     if (ir_is_barycentric_op(o.op))
         ir_push(p->context, &o.literals, attributes->has_no_perspective ? IR_NO_PERSPECTIVE : IR_PERSPECTIVE);
     ir_push_all(p->context, &o.literals, attributes->literals.items, attributes->literals.count);

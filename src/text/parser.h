@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/module.h"
 #include "text/lexer.h"
 
@@ -23,6 +24,7 @@ typedef struct ir_attributes {
     uint32_t flags;
     uint32_t texture_mode;
     ir_io io;
+    uint32_t memory[IR_MEMORY_LITERALS];
     bool has_no_perspective;
     ir_words literals;
     ir_id type;

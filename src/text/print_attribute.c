@@ -2,6 +2,7 @@
 #include "text/printer.h"
 
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "text/syntax.h"
 
@@ -127,6 +128,12 @@ static void print_literals(ir_printer *p, bool *is_open, ir_id id, uint32_t firs
 {
     const ir_module *m = p->m;
     ir_op op = ir_op_of(m, id);
+    for (; first < ir_memory_literal_count(op); first++) {
+        if (first == IR_MEMORY_ALIGNMENT)
+            print_number(p, is_open, "align", ir_literal(m, id, first));
+        else
+            begin(p, is_open, ir_memory_word(first, ir_literal(m, id, first)));
+    }
     if (ir_is_system_value_op(op) && ir_literal(m, id, 0) == IR_BUILT_IN_BASE_WORKGROUP &&
         ir_literal_count(m, id) == 1) {
         begin(p, is_open, "base_workgroup");

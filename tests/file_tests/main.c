@@ -6,6 +6,7 @@
 #include "check/check.h"
 #include "ir/control.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "ir/validate.h"
 #include "lower/passes.h"
@@ -196,6 +197,8 @@ static void check_round_trips(test *t, const ir_module *m)
     const uint8_t *bytes = ir_binary_write(m, context, &size);
     if (strcmp(ir_print(ir_binary_read(context, bytes, size), context, NULL), t->output) != 0)
         TEST_FAIL(context, "the result prints differently after the binary form");
+    if (ir_has_lowered_memory(m))
+        return;
     ir_module *raised = ir_module_clone(context, m);
     ir_registers_to_ssa(raised, &(ir_registers_to_ssa_arguments){0});
     if (ir_has_lowered_io(raised))

@@ -1,5 +1,6 @@
 /* Instructions other than control flow. */
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "spirv/flags.h"
 #include "spirv/write/writer.h"
 
@@ -327,6 +328,9 @@ void ir_spv_write_instruction(spv_writer *w, ir_id node)
         else if (ir_is_lowered_io_op(op))
             ir_fail(w->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, node),
                     "SPIR-V has no %s: run the pass raise-io first", ir_op_name(op));
+        else if (ir_is_memory_op(op))
+            ir_fail(w->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, node),
+                    "SPIR-V has no %s: write lowered memory to a .ir or .irb file", ir_op_name(op));
         else
             write_row(w, node);
         break;

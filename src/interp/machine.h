@@ -210,7 +210,9 @@ struct ir_machine {
     uint32_t input_vertices, output_vertices; /* Of one primitive or patch. */
     ir_stream *streams;                       /* IR_MAX_STREAMS for each lane. */
     ir_words resume_shaders;                  /* Functions by number, after the entry point's own. */
-    uint32_t *resume_in;                      /* By lane: one of those numbers, or 0. */
+    uint32_t resume_in[IR_MAX_SUBGROUP_SIZE]; /* By lane: one of those numbers, or 0. */
+    ir_mask have_hit;                         /* The lanes whose RayTmax is that of a hit that they reported. */
+    uint32_t nearest_hits[IR_MAX_SUBGROUP_SIZE];
     bool forms_quads, is_upside_down, has_integer_centers;
 };
 

@@ -120,8 +120,11 @@ static void report_hit(ir_subgroup *s, ir_id id)
         e.event.index = read_word(s, id, 1, lane);
         bool is_accepted = raise_event(s, lane, &e, attributes);
         ir_write(s, id, 0, lane, ir_scalar_of(is_accepted, false));
-        if (is_accepted)
-            ir_change_input(s, lane, SpvBuiltInRayTmaxKHR, read_word(s, id, 0, lane));
+        if (is_accepted) {
+            machine->nearest_hits[lane] = read_word(s, id, 0, lane);
+            ir_mask_add(&machine->have_hit, lane);
+            ir_change_input(s, lane, SpvBuiltInRayTmaxKHR, machine->nearest_hits[lane]);
+        }
     }
 }
 
@@ -154,7 +157,7 @@ void ir_end_hit(ir_subgroup *s, ir_id id)
 
 static void resume_in(ir_subgroup *s, ir_id id)
 {
-    const ir_machine *machine = s->machine;
+    ir_machine *machine = s->machine;
     IR_FOR_EACH_LANE(s, lane) {
         uint32_t number = read_word(s, id, 0, lane);
         if (!number || number >= machine->resume_shaders.count)
@@ -183,9 +186,8 @@ void ir_prepare_resume_shaders(ir_machine *machine, ir_id entry_point)
 {
     const ir_module *m = machine->m;
     ir_words *shaders = &machine->resume_shaders;
-    machine->resume_in = ir_take_memory(machine, machine->width, sizeof *machine->resume_in);
     for (ir_id entry = entry_point; entry;
-         entry = ir_run_find_entry_point(m, ir_resume_name(m, machine->context, entry_point, shaders->count))) {
+         entry = ir_find_resume_shader(m, machine->context, entry_point, shaders->count)) {
         machine->function = ir_operand(m, entry, 0);
         ir_push(machine->context, shaders, machine->function);
         ir_prepare_functions(machine);
@@ -245,6 +247,7 @@ void ir_execute_rays(ir_subgroup *s)
         exchange(s, i, false);
     ir_execute(machine);
     run_resume_shaders(s);
+    machine->have_hit = (ir_mask){0};
     for (uint32_t i = 1; i < machine->objects.count; i++)
         exchange(s, i, true);
 }

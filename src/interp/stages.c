@@ -293,6 +293,8 @@ static uint64_t input_value(const ir_subgroup *s, const ir_port *port, uint32_t 
     uint32_t bits = port->shape.bits;
     if (port->built_in == SpvBuiltInFragCoord && port->index < 2 && varies)
         return ir_float_bits(at->pixel[port->index] + (machine->has_integer_centers ? 0 : 0.5), bits);
+    if (port->built_in == SpvBuiltInRayTmaxKHR && ir_mask_has(machine->have_hit, lane))
+        return machine->nearest_hits[lane];
     if (port->binding && port->binding->size == IR_LOCATION_SIZE)
         return bound_value(port, 0);
     if (port->binding)

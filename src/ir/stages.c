@@ -48,3 +48,12 @@ const char *ir_resume_name(const ir_module *m, ir_context *context, ir_id entry_
     (void)snprintf(name, size, "%s" IR_RESUME_INFIX "%u", base, number);
     return name;
 }
+
+ir_id ir_find_resume_shader(const ir_module *m, ir_context *context, ir_id entry_point, uint32_t number)
+{
+    const char *name = ir_resume_name(m, context, entry_point, number);
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
+        if (ir_literal(m, entry, 0) == ir_literal(m, entry_point, 0) && ir_text_is(m, ir_operand(m, entry, 1), name))
+            return entry;
+    return IR_NONE;
+}

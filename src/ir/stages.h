@@ -44,5 +44,7 @@ bool ir_is_shader_call(const ir_module *m, ir_id id);
 
 /* The name of a resume shader, in scratch memory. */
 const char *ir_resume_name(const ir_module *m, ir_context *context, ir_id entry_point, uint32_t number);
+/* Its entry point, or IR_NONE. */
+ir_id ir_find_resume_shader(const ir_module *m, ir_context *context, ir_id entry_point, uint32_t number);
 
 #endif

@@ -68,6 +68,8 @@ static void collect_steps(job *j)
     if (ir_has_lowered_io(m))
         ir_raise_io(m, &(ir_raise_io_arguments){0});
     ir_registers_to_ssa(m, &(ir_registers_to_ssa_arguments){0});
+    if (!ir_spirv_can_write(m))
+        return;
     const uint32_t *words = ir_spirv_write(m, &count);
     m = ir_spirv_read(&j->context, words, count * sizeof *words,
                       &(ir_spirv_read_options){.environment = m->environment});

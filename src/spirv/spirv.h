@@ -21,4 +21,7 @@ ir_module *ir_spirv_read(ir_context *context, const void *bytes, size_t size, co
  */
 uint32_t *ir_spirv_write(ir_module *m, size_t *word_count);
 
+/* False if the module has a lowered instruction that no pass turns back into what SPIR-V has. */
+bool ir_spirv_can_write(const ir_module *m);
+
 #endif

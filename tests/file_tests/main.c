@@ -203,6 +203,8 @@ static void check_round_trips(test *t, const ir_module *m)
     ir_registers_to_ssa(raised, &(ir_registers_to_ssa_arguments){0});
     if (ir_has_lowered_io(raised))
         ir_raise_io(raised, &(ir_raise_io_arguments){0});
+    if (!ir_spirv_can_write(raised))
+        return;
     const ir_module *again = through_spirv(raised);
     run_evals(again, &t->directives, "after writing and reading SPIR-V", false);
     compare_with_original(t, again);

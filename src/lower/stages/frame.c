@@ -43,8 +43,11 @@ static bool has_calls(const ir_module *m, ir_id function)
 
 static bool can_repeat(const ir_module *m, ir_id id)
 {
-    if (ir_op_of(m, id) == IR_OP_LOAD)
-        return ir_is_plain_access(m, id) && ir_has_flag(m, ir_pointer_root(m, ir_operand(m, id, 0)), IR_READ_ONLY);
+    if (ir_op_of(m, id) == IR_OP_LOAD) {
+        ir_id root = ir_pointer_root(m, ir_operand(m, id, 0));
+        return ir_is_plain_access(m, id) &&
+               (ir_has_flag(m, root, IR_READ_ONLY) || ir_storage(m, root) == SpvStorageClassUniformConstant);
+    }
     return ir_has_trait(m, id, IR_PURE) ||
            (ir_op_of(m, id) == IR_OP_CARRIED && ir_literal(m, id, 0) == SpvOpConvertUToAccelerationStructureKHR);
 }

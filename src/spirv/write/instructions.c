@@ -2,6 +2,7 @@
 #include "ir/io.h"
 #include "ir/memory.h"
 #include "spirv/flags.h"
+#include "spirv/spirv.h"
 #include "spirv/write/writer.h"
 
 #include <string.h>
@@ -56,8 +57,27 @@ static uint32_t standard_set(spv_writer *w, bool is_opencl)
     return w->standard_sets[is_opencl];
 }
 
+/* The rows before copy_memory, and texture instructions, have code of their own. */
+static bool is_lacking(ir_op op)
+{
+    return op >= IR_OP_COPY_MEMORY && !numbers[op].core && !numbers[op].glsl && !numbers[op].opencl &&
+           ir_op_infos[op].signature != IR_SIGNATURE_TEXTURE;
+}
+
+bool ir_spirv_can_write(const ir_module *m)
+{
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
+        IR_WALK(m, id, function)
+            if (is_lacking(ir_op_of(m, id)))
+                return false;
+    return true;
+}
+
 static void write_row(spv_writer *w, ir_id node)
 {
+    if (is_lacking(ir_op_of(w->m, node)))
+        ir_fail(w->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(w->m, node), "SPIR-V has no %s",
+                ir_op_name(ir_op_of(w->m, node)));
     spv_numbers row = numbers[ir_op_of(w->m, node)];
     uint32_t begin = begin_operation(w, node, row.core ? row.core : SpvOpExtInst);
     if (!row.core) {

@@ -244,7 +244,9 @@ uint32_t ir_declaration_of(const ir_interface *interface, ir_id entry_point, ir_
     uint32_t at = ir_map_get(&interface->leaves, key_of(entry_point, ir_is_output_op(op), io));
     const ir_io_node *leaf = &interface->nodes.items[at];
     ir_id type = ir_type_of(m, ir_io_value(m, instruction));
-    bool fits = at && ir_scalar_type(m, type) == ir_scalar_type(m, leaf->type) &&
+    bool has_type = io.flags & IR_IO_WORDS ? ir_shape_of_type(m, leaf->type).bits == 64
+                                           : ir_scalar_type(m, type) == ir_scalar_type(m, leaf->type);
+    bool fits = at && has_type &&
                 leaf->is_per_vertex == ir_is_per_vertex_op(op) && io.slots <= leaf->io.slots &&
                 io.component + words_of(ir_shape_of_type(m, type)) <=
                     leaf->io.component + words_of(ir_shape_of_type(m, leaf->type));

@@ -122,6 +122,11 @@ const char *ir_check_io(const ir_module *m, ir_id id)
         return "its location or its number of slots is out of range";
     uint32_t words = shape.bits == 64 ? 2 : 1;
     uint64_t end = (uint64_t)io.component + (uint64_t)shape.lanes * words;
+    if (io.flags & IR_IO_WORDS) {
+        if (shape.kind != IR_KIND_INT || shape.bits != 32 || shape.lanes % 2 || io.flags & IR_IO_COMPACT)
+            return "what is split must be pairs of 32-bit integers";
+        words = 2;
+    }
     if (io.component % words || end > (io.flags & IR_IO_CULL ? IR_MAX_IO_SLOTS + 1 : 4 * words))
         return "its components do not fit its slots";
     return check_flags(io, shape, op);

@@ -17,7 +17,8 @@ enum ir_io_flag {
     IR_IO_COMPACT = 1 << 6,  /* An array of scalars, four to a slot. */
     IR_IO_CULL = 1 << 7,     /* Cull distances that lie in ClipDistance, from `component` on. */
     IR_IO_CAPTURED = 1 << 8, /* By transform feedback. */
-    IR_IO_FLAG_COUNT = 9,
+    IR_IO_WORDS = 1 << 9,    /* The value is the 32-bit words of 64-bit lanes, low first. */
+    IR_IO_FLAG_COUNT = 10,
 
     IR_IO_SPACE = IR_IO_BUILT_IN | IR_IO_PATCH | IR_IO_HALF_SLOT | IR_IO_SECOND_SOURCE /* These count separately. */
 };

@@ -119,6 +119,12 @@ static void update_types_of_values(ir_module *m)
     }
 }
 
+void ir_settle_replaced_globals(ir_module *m)
+{
+    update_globals(m);
+    update_types_of_values(m);
+}
+
 static bool has_zero_part(const ir_module *m, ir_id sizes)
 {
     for (uint32_t i = 0; i < ir_operand_count(m, sizes); i++) {

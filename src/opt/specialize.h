@@ -15,4 +15,7 @@ typedef struct ir_spec_value {
  */
 bool ir_specialize(ir_module *m, const ir_spec_value *values, size_t count, bool freeze);
 
+/* Brings types, constants and the types of values up to date, after some types or constants were replaced. */
+void ir_settle_replaced_globals(ir_module *m);
+
 #endif

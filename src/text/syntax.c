@@ -61,7 +61,7 @@ const char *ir_texture_source_word(uint32_t source)
 const char *ir_io_flag_word(uint32_t bit)
 {
     static const char words[IR_IO_FLAG_COUNT][16] = {"built_in",      "patch",   "medium", "half_slot", "high",
-                                                     "second_source", "compact", "cull",   "captured"};
+                                                     "second_source", "compact", "cull",   "captured",  "split"};
     return words[bit];
 }
 

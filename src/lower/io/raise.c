@@ -162,8 +162,13 @@ static ir_id raise_access(ir_builder *b, ir_id id, const void *user)
     ir_id vector = point_at(b, &r->interface, at, id, &offset);
 
     ir_id value = ir_io_value(m, id);
-    ir_shape shape = ir_shape_of(m, value);
-    bool is_whole = ir_type_of(m, value) == leaf->type;
+    ir_id type = ir_type_of(m, value);
+    if (ir_io_of(m, id).flags & IR_IO_WORDS)
+        type = ir_vector_type(m, ir_scalar_type(m, leaf->type), ir_shape_of(m, value).lanes / 2U);
+    if (value != id)
+        value = ir_build_cast(b, type, value);
+    ir_shape shape = ir_shape_of_type(m, type);
+    bool is_whole = type == leaf->type;
     uint32_t first = (ir_io_as_declared(ir_io_of(m, id)).component - leaf->io.component) / (shape.bits == 64 ? 2 : 1);
     uint32_t count = is_whole ? 1 : shape.lanes;
     ir_id parts[IR_MAX_LANES] = {IR_NONE};
@@ -176,10 +181,12 @@ static ir_id raise_access(ir_builder *b, ir_id id, const void *user)
             ir_build(b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(pointer, part)));
         }
     }
-    if (value != id || count == 1)
-        return parts[0];
-    return ir_build(
-        b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = ir_type_of(m, id), .operands = parts, .operand_count = count));
+    if (value != id)
+        return IR_NONE;
+    if (count > 1)
+        parts[0] =
+            ir_build(b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = parts, .operand_count = count));
+    return ir_build_cast(b, ir_type_of(m, id), parts[0]);
 }
 
 /* Code that no entry point reaches has no interface of its own, and any that fits will do. */

@@ -190,12 +190,14 @@ void ir_pass_lowered_argument(ir_subgroup *s, ir_id parameter, uint32_t lane, ui
 {
     const ir_module *m = s->machine->m;
     ir_id note = ir_find_placement(m, parameter);
-    uint32_t bits = ir_shape_of(m, parameter).bits;
+    ir_shape shape = ir_shape_of(m, parameter);
+    uint32_t bits = shape.bits * shape.lanes;
     if (ir_space_of(m, note) == IR_SPACE_SHARED)
         place += ir_literal(m, note, IR_MEMORY_ADDRESSING) == IR_BY_OFFSET
                      ? ir_space_tag(IR_SPACE_SHARED, bits)
                      : find_start(s->machine, IR_SPACE_SHARED, (ir_scalar){0}).address;
-    ir_write(s, parameter, 0, lane, (ir_scalar){place & ir_bit_mask(bits), 0});
+    for (uint32_t i = 0; i < shape.lanes; i++)
+        ir_write(s, parameter, i, lane, (ir_scalar){place >> 32 * i & ir_bit_mask(shape.bits), 0});
 }
 
 ir_handler ir_lowered_memory_handler(ir_machine *machine, ir_id id)

@@ -116,6 +116,7 @@ const char *ir_check_placement(const ir_module *m, ir_id note, ir_id owner)
     if (ir_op_of(m, owner) == IR_OP_VARIABLE && ir_is_global(m, owner))
         return NULL;
     bool is_address = ir_op_of(m, owner) == IR_OP_PARAM && ir_shape_of(m, owner).kind == IR_KIND_INT &&
-                      ir_shape_of(m, owner).lanes == 1 && ir_shape_of(m, owner).bits >= 32;
+                      ir_shape_of(m, owner).bits >= 32 &&
+                      ir_shape_of(m, owner).bits * ir_shape_of(m, owner).lanes <= 64;
     return is_address ? NULL : "only a global variable or an address among parameters has one";
 }

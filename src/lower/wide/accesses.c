@@ -1,15 +1,23 @@
 /* Lowered loads and stores of 64-bit values, in pieces of two lanes, which fit four 32-bit words. */
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "lower/wide/words.h"
 
 /* Makes a copy of an access reach the lanes from `first` on. */
 static void move_on(ir_builder *b, ir_id piece, uint32_t first, bool to_words)
 {
     ir_module *m = b->m;
-    ir_io io = ir_io_of(m, piece);
-    io.component += 2 * first;
-    io.flags |= to_words ? IR_IO_WORDS : 0;
-    ir_set_io(m, piece, io);
+    if (ir_is_io_op(ir_op_of(m, piece))) {
+        ir_io io = ir_io_of(m, piece);
+        io.component += 2 * first;
+        io.flags |= to_words ? IR_IO_WORDS : 0;
+        ir_set_io(m, piece, io);
+    } else if (first) {
+        ir_builder before = ir_builder_before(m, piece);
+        ir_id address = IR_EMIT(&before, IR_X(IADD, ir_operand(m, piece, IR_ACCESS_ADDRESS), IR_K(8 * first)));
+        ir_set_operand(m, piece, IR_ACCESS_ADDRESS, address);
+        ir_literals(m, piece)[IR_MEMORY_ALIGNMENT] = IR_MIN(ir_literal(m, piece, IR_MEMORY_ALIGNMENT), 16);
+    }
 }
 
 static ir_id split_access(ir_builder *b, ir_id id, ir_id value, bool to_words)
@@ -57,8 +65,9 @@ ir_id ir_split_wide_access(ir_builder *b, ir_id id, bool to_words)
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_SYSTEM_VALUE || op == IR_OP_VOLATILE_VALUE || op == IR_OP_BALLOT_MASK)
         return to_words && ir_is_wide(m, id) ? narrow_system_value(b, id) : id;
-    if (!ir_is_io_op(op) || op == IR_OP_LOAD_INTERPOLATED || !ir_is_wide(m, ir_io_value(m, id)) ||
-        ir_io_of(m, id).flags & IR_IO_COMPACT)
+    bool is_io = ir_is_io_op(op) && op != IR_OP_LOAD_INTERPOLATED && !(ir_io_of(m, id).flags & IR_IO_COMPACT);
+    if (!is_io && op != IR_OP_LOAD_MEMORY && op != IR_OP_STORE_MEMORY)
         return id;
-    return split_access(b, id, ir_io_value(m, id), to_words);
+    ir_id value = ir_type_of(m, id) ? id : ir_operand(m, id, ir_operand_count(m, id) - 1);
+    return ir_is_wide(m, value) ? split_access(b, id, value, to_words) : id;
 }

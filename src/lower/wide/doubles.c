@@ -2,12 +2,12 @@
  * Computes on doubles with 64-bit integers, as IEEE 754 defines: correctly rounded, with denormals, infinities and
  * signed zeros. Every NaN that arithmetic gives is the positive quiet one.
  *
- * Needs:  lower-matrices and lower-alu first, for operations on whole vectors and for transcendental functions.
- * Leaves: no operation on doubles of those below. The values are still there, as casts of integers. The larger
- *         routines are calls.
+ * Needs:  lower-matrices first.
+ * Leaves: no operation on doubles but the transcendental functions that lower-alu cannot expand. The values are
+ *         still there, as casts of integers. The larger routines are calls.
  */
 #include "ir/notes.h"
-#include "lower/passes.h"
+#include "lower/alu/expand.h"
 #include "lower/wide/emulator.h"
 
 enum { SMALL = 1, LARGE = SMALL | IR_SHARED };
@@ -183,10 +183,8 @@ static const ir_routine routines[] = {
     IR_ROUTINE(LARGE, frexp(a) is_finite(a) && fabs(a) ? a & SIGN | 0x3fd0000000000000 + (normalized(a) >> 11) : quiet(a))
     IR_ROUTINE(IR_SHARED, frexp_second(a) signed_wide(is_finite(a) && fabs(a) ? scale(a) + 64 : 0))
 
-    /* These round more than once, as their definitions do. */
+    /* This rounds twice. */
     IR_ROUTINE(SMALL, rsqrt(a) fdiv(ONE, sqrt(a)))
-    IR_ROUTINE(SMALL, mix(a, b, c) is_opencl ? fadd(a, fmul(fsub(b, a), c)) : fadd(fmul(a, fsub(ONE, c)), fmul(b, c)))
-    IR_ROUTINE(SMALL, vector_scale(a, b) fmul(a, b))
 
     IR_ROUTINE(LARGE, fconvert(a)
         infinity = wide(to_field) << to_fraction;
@@ -199,13 +197,36 @@ static const ir_routine routines[] = {
     {0, NULL}};
 /* clang-format on */
 
+static ir_id lower(ir_emulator *e, ir_id id);
+
+/* Says it with simpler operations, as lower-alu would, and lowers those. */
+static ir_id expand(ir_emulator *e, ir_id id)
+{
+    ir_module *m = e->b.m;
+    ir_id previous = ir_previous(m, id);
+    ir_builder b = ir_builder_before(m, id);
+    b.refine = ir_refine_expansion;
+    ir_id value = ir_expand(&b, id);
+    for (ir_id item = ir_next(m, previous), next = IR_NONE; item != id; item = next) {
+        next = ir_next(m, item);
+        e->b.before = item;
+        ir_id lowered = ir_touches_wide(m, item, IR_KIND_FLOAT) ? lower(e, item) : item;
+        if (lowered != item)
+            ir_replace(m, item, lowered);
+    }
+    return ir_resolve(m, value);
+}
+
 static ir_id lower(ir_emulator *e, ir_id id)
 {
     ir_module *m = e->b.m;
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_PACK_DOUBLE2X32 || op == IR_OP_UNPACK_DOUBLE2X32)
         return ir_build_cast(&e->b, ir_type_of(m, id), ir_operand(m, id, 0));
-    return ir_routine_for(e, op) ? ir_emulate(e, id) : ir_emulate_group(e, id);
+    if (ir_routine_for(e, op))
+        return ir_emulate(e, id);
+    return op >= IR_OP_FNEG && ir_has_trait(m, id, IR_PURE) && ir_can_expand(m, id) ? expand(e, id)
+                                                                                    : ir_emulate_group(e, id);
 }
 
 bool ir_lower_doubles(ir_module *m, const ir_lower_doubles_arguments *arguments)

@@ -194,8 +194,8 @@ static ir_id cast_pointer(ir_builder *b, ir_id id)
     ir_module *m = b->m;
     ir_id value = ir_operand(m, id, 0);
     bool is_short = m->addressing_model == SpvAddressingModelPhysical32;
-    /* Before SPIR-V 1.5, kernels cannot cast between pointers and vectors. */
-    if (!is_short && m->addressing_model == SpvAddressingModelPhysical64 && m->version < SPV_VERSION(1, 5))
+    /* Casts between pointers and vectors came with SPIR-V 1.5. */
+    if (!is_short && m->version < SPV_VERSION(1, 5))
         return id;
     if (ir_is_pointer(m, id))
         return is_short ? ir_build_variant(b, id, ir_type_of(m, id), 0, ir_split_word(b, value, 0))

@@ -1,7 +1,7 @@
 /* Barriers, and operations across the lanes of a subgroup or all invocations of a workgroup. Sums go in lane order. */
-#include "interp/machine.h"
+#include "analysis/groups.h"
 
-#include <math.h>
+#include "interp/machine.h"
 
 /* The invocations that run an instruction together: those of one subgroup, or of all. */
 typedef struct group {
@@ -11,66 +11,11 @@ typedef struct group {
     uint32_t first; /* The first operand after the scope. */
 } group;
 
-/* Older instructions and those of kernels, by the row that does the same. */
-static const struct {
-    uint16_t opcode, op;
-    bool has_scope;
-} equivalents[] = {
-    {SpvOpSubgroupBallotKHR, IR_OP_BALLOT, false},
-    {SpvOpSubgroupFirstInvocationKHR, IR_OP_BROADCAST_FIRST, false},
-    {SpvOpSubgroupReadInvocationKHR, IR_OP_BROADCAST, false},
-    {SpvOpSubgroupAllKHR, IR_OP_VOTE_ALL, false},
-    {SpvOpSubgroupAnyKHR, IR_OP_VOTE_ANY, false},
-    {SpvOpSubgroupAllEqualKHR, IR_OP_VOTE_EQUAL, false},
-    {SpvOpSubgroupShuffleINTEL, IR_OP_LANE_SHUFFLE, false},
-    {SpvOpSubgroupShuffleXorINTEL, IR_OP_LANE_XOR, false},
-    {SpvOpGroupAll, IR_OP_VOTE_ALL, true},
-    {SpvOpGroupAny, IR_OP_VOTE_ANY, true},
-    {SpvOpGroupBroadcast, IR_OP_BROADCAST, true},
-    {SpvOpGroupIAdd, IR_OP_GROUP_IADD, true},
-    {SpvOpGroupFAdd, IR_OP_GROUP_FADD, true},
-    {SpvOpGroupFMin, IR_OP_GROUP_FMIN, true},
-    {SpvOpGroupUMin, IR_OP_GROUP_UMIN, true},
-    {SpvOpGroupSMin, IR_OP_GROUP_SMIN, true},
-    {SpvOpGroupFMax, IR_OP_GROUP_FMAX, true},
-    {SpvOpGroupUMax, IR_OP_GROUP_UMAX, true},
-    {SpvOpGroupSMax, IR_OP_GROUP_SMAX, true},
-    {SpvOpGroupIMulKHR, IR_OP_GROUP_IMUL, true},
-    {SpvOpGroupFMulKHR, IR_OP_GROUP_FMUL, true},
-    {SpvOpGroupBitwiseAndKHR, IR_OP_GROUP_IAND, true},
-    {SpvOpGroupBitwiseOrKHR, IR_OP_GROUP_IOR, true},
-    {SpvOpGroupBitwiseXorKHR, IR_OP_GROUP_IXOR, true},
-    {SpvOpGroupLogicalAndKHR, IR_OP_GROUP_AND, true},
-    {SpvOpGroupLogicalOrKHR, IR_OP_GROUP_OR, true},
-    {SpvOpGroupLogicalXorKHR, IR_OP_GROUP_XOR, true},
-    {SpvOpGroupIAddNonUniformAMD, IR_OP_GROUP_IADD, true},
-    {SpvOpGroupFAddNonUniformAMD, IR_OP_GROUP_FADD, true},
-    {SpvOpGroupFMinNonUniformAMD, IR_OP_GROUP_FMIN, true},
-    {SpvOpGroupUMinNonUniformAMD, IR_OP_GROUP_UMIN, true},
-    {SpvOpGroupSMinNonUniformAMD, IR_OP_GROUP_SMIN, true},
-    {SpvOpGroupFMaxNonUniformAMD, IR_OP_GROUP_FMAX, true},
-    {SpvOpGroupUMaxNonUniformAMD, IR_OP_GROUP_UMAX, true},
-    {SpvOpGroupSMaxNonUniformAMD, IR_OP_GROUP_SMAX, true},
-};
-
-static ir_op group_op(const ir_module *m, ir_id id, bool *has_scope)
-{
-    uint32_t opcode = ir_carried_opcode(m, id);
-    for (uint32_t i = 0; opcode && i < IR_COUNT_OF(equivalents); i++) {
-        if (equivalents[i].opcode == opcode) {
-            *has_scope = equivalents[i].has_scope;
-            return (ir_op)equivalents[i].op;
-        }
-    }
-    *has_scope = ir_op_infos[ir_op_of(m, id)].signature != IR_SIGNATURE_QUAD_VOTE;
-    return ir_op_of(m, id);
-}
-
 static group group_of(ir_subgroup *s, ir_id id)
 {
     const ir_machine *machine = s->machine;
     bool has_scope = false;
-    ir_op op = group_op(machine->m, id, &has_scope);
+    ir_op op = ir_group_op(machine->m, id, &has_scope);
     uint32_t count = machine->plans[id].is_collective ? machine->subgroup_count : 1;
     return (group){s, machine->width, count * machine->width, op, has_scope};
 }
@@ -238,39 +183,12 @@ static void read_other_lane(ir_subgroup *s, ir_id id)
     }
 }
 
-typedef struct fold {
-    ir_op op;
-    uint64_t identity;
-} fold;
-
-static fold fold_of(ir_op op, uint32_t bits)
-{
-    uint64_t ones = ir_bit_mask(bits);
-    /* clang-format off */
-    switch (op) {
-    case IR_OP_GROUP_IAND: case IR_OP_GROUP_AND: return (fold){IR_OP_IAND, ones};
-    case IR_OP_GROUP_IOR: case IR_OP_GROUP_OR:   return (fold){IR_OP_IOR, 0};
-    case IR_OP_GROUP_IADD: return (fold){IR_OP_IADD, 0};
-    case IR_OP_GROUP_IMUL: return (fold){IR_OP_IMUL, 1};
-    case IR_OP_GROUP_SMIN: return (fold){IR_OP_SMIN, ones >> 1};
-    case IR_OP_GROUP_UMIN: return (fold){IR_OP_UMIN, ones};
-    case IR_OP_GROUP_SMAX: return (fold){IR_OP_SMAX, ones ^ ones >> 1};
-    case IR_OP_GROUP_UMAX: return (fold){IR_OP_UMAX, 0};
-    case IR_OP_GROUP_FADD: return (fold){IR_OP_FADD, 0};
-    case IR_OP_GROUP_FMUL: return (fold){IR_OP_FMUL, ir_float_bits(1, bits)};
-    case IR_OP_GROUP_FMIN: return (fold){IR_OP_NMIN, ir_float_bits(INFINITY, bits)};
-    case IR_OP_GROUP_FMAX: return (fold){IR_OP_NMAX, ir_float_bits(-INFINITY, bits)};
-    default:               return (fold){IR_OP_IXOR, 0};
-    }
-    /* clang-format on */
-}
-
 /* Folds one cell over the members from `start` to `end`; with `only`, over those in that partition. */
 static void fold_range(const group *g, ir_id id, uint32_t cell, uint32_t start, uint32_t end, const ir_mask *only)
 {
     ir_subgroup *s = g->subgroups;
     ir_shape shape = ir_shape_of(s->machine->m, id);
-    fold f = fold_of(g->op, shape.bits);
+    ir_reduction f = ir_reduction_of(g->op, shape.bits);
     uint32_t kind = ir_literal_argument(s, id, 1) - (only ? SpvGroupOperationPartitionedReduceEXT : 0);
     ir_scalar total = {f.identity, 0};
     bool is_first = true;
@@ -389,7 +307,7 @@ ir_handler ir_group_handler(ir_machine *machine, ir_id id)
     if (ir_carried_opcode(m, id) == SpvOpGroupNonUniformPartitionEXT)
         return partition_by_value;
     bool has_scope = false;
-    ir_handler handler = handler_for(group_op(m, id, &has_scope), ir_carried_opcode(m, id));
+    ir_handler handler = handler_for(ir_group_op(m, id, &has_scope), ir_carried_opcode(m, id));
     if (!handler || !has_scope)
         return handler;
     if (ir_constant_cell(machine, ir_argument(&machine->setup, id, 0), 0) > SpvScopeWorkgroup)

@@ -8,6 +8,7 @@
 #include "analysis/pointers.h"
 #include "ir/control.h"
 #include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 
 #define TAKEN UINT32_MAX
@@ -140,6 +141,13 @@ static rule rule_of(const ir_module *m, ir_id id)
                                                                                                        : DIVERGENT;
     case IR_OP_LOAD:
         return is_shared(m, ir_operand(m, id, 0)) && !ir_is_volatile_access(m, id) ? AS_OPERANDS : DIVERGENT;
+    case IR_OP_LOAD_MEMORY:
+    case IR_OP_MEMORY_ADDRESS:
+    case IR_OP_TO_POINTER:
+        return ir_has_flag(m, id, IR_VOLATILE) || ir_space_of(m, id) == IR_SPACE_SCRATCH ||
+                       ir_space_of(m, id) == IR_SPACE_GENERIC
+                   ? DIVERGENT
+                   : AS_OPERANDS;
     case IR_OP_IMAGE_READ:
         return ir_has_flag(m, id, IR_VOLATILE) || reads_at_fragment(m, id) ? DIVERGENT : AS_OPERANDS;
     case IR_OP_VOTE_ALL:

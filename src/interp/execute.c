@@ -317,7 +317,7 @@ void ir_launch(ir_subgroup *s, uint64_t first, uint32_t count)
     s->first = first;
     s->steps = 0;
     s->launched = ir_mask_below(count);
-    s->helpers = (ir_mask){0};
+    s->helpers = s->with_hits = (ir_mask){0};
     machine->at = IR_NONE;
     ir_activate(s, s->launched);
     for (uint32_t i = 0; i < machine->objects.count; i++) {

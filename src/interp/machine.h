@@ -150,6 +150,8 @@ struct ir_subgroup {
     uint64_t steps;
     uint32_t polls; /* Atomic and volatile accesses since another subgroup had a turn. */
     ir_mask launched, active, helpers;
+    ir_mask with_hits; /* These have had a hit accepted, at `hit_distances`. */
+    uint32_t hit_distances[IR_MAX_SUBGROUP_SIZE];
     uint32_t lane_count; /* `active` as a list. */
     uint8_t lanes[IR_MAX_SUBGROUP_SIZE];
 };

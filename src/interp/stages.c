@@ -394,6 +394,10 @@ void ir_feed_inputs(ir_subgroup *s)
 
 void ir_change_input(ir_subgroup *s, uint32_t lane, uint32_t built_in, uint64_t bits)
 {
+    if (built_in == SpvBuiltInRayTmaxKHR) {
+        ir_mask_add(&s->with_hits, lane);
+        s->hit_distances[lane] = (uint32_t)bits;
+    }
     for (uint32_t i = 0; i < s->machine->inputs.count; i++)
         if (s->machine->inputs.items[i].built_in == built_in)
             feed(s, &s->machine->inputs.items[i], lane, bits);

@@ -29,6 +29,8 @@ static void read_system_value(ir_subgroup *s, ir_id id)
         bool is_zero = port.built_in == IR_BUILT_IN_BASE_WORKGROUP && !port.binding;
         IR_FOR_EACH_LANE(s, lane) {
             uint64_t bits = is_zero ? 0 : ir_input_value(s, &port, lane);
+            if (port.built_in == SpvBuiltInRayTmaxKHR && ir_mask_has(s->with_hits, lane))
+                bits = s->hit_distances[lane];
             ir_write(s, id, cell, lane, ir_scalar_of(bits & ir_bit_mask(port.shape.bits), false));
         }
     }

@@ -78,6 +78,7 @@ static bool lower_shader(ir_fixed *f)
 
 bool ir_clamp_color_outputs(ir_module *m, const ir_clamp_color_outputs_arguments *arguments)
 {
-    uint32_t stages = (arguments->varying_mask ? IR_VERTEX_PRODUCERS : 0U) | (arguments->target_mask ? IR_STAGE_BIT(Fragment) : 0U);
+    uint32_t stages =
+        (arguments->varying_mask ? IR_VERTEX_PRODUCERS : 0U) | (arguments->target_mask ? IR_STAGE_BIT(Fragment) : 0U);
     return ir_run_fixed(m, "clamp-color-outputs", arguments, stages, lower_shader);
 }

@@ -17,17 +17,21 @@ static ir_id look_up(ir_builder *b, ir_id maps, ir_id color)
     ir_module *m = b->m;
     ir_id zero = ir_constant_u32(m, 0);
     ir_id sampled = ir_build_load_of(b, maps);
-    ir_id image = ir_build(b, IR_RECIPE(.op = IR_OP_IMAGE, .type = ir_operand(m, ir_type_of(m, sampled), 0), IR_OPERANDS(sampled)));
+    ir_id image = ir_build(
+        b, IR_RECIPE(.op = IR_OP_IMAGE, .type = ir_operand(m, ir_type_of(m, sampled), 0), IR_OPERANDS(sampled)));
     ir_id pair = ir_number_type(m, IR_KIND_INT, 32, 2);
     ir_id size = ir_build(b, IR_RECIPE(.op = IR_OP_IMAGE_SIZE_LOD, .type = pair, IR_OPERANDS(image, zero)));
     ir_id width = ir_build_extract(b, size, 0);
-    ir_id entries = IR_EMIT(b, IR_X(F2U, IR_X(FADD, IR_X(FMUL, IR_X(NCLAMP, color, IR_K(0), IR_K(1)),
-                                                         IR_X(U2F, IR_X(ISUB, width, IR_K(1)))), IR_REAL(0.5))));
+    ir_id entries = IR_EMIT(
+        b,
+        IR_X(F2U, IR_X(FADD, IR_X(FMUL, IR_X(NCLAMP, color, IR_K(0), IR_K(1)), IR_X(U2F, IR_X(ISUB, width, IR_K(1)))),
+                       IR_REAL(0.5))));
     ir_id mapped[4];
     for (uint32_t i = 0; i < 4; i++) {
         ir_id place = IR_VECTOR(b, ir_build_extract(b, entries, i), zero);
-        ir_id entry = ir_build(b, IR_RECIPE(.op = IR_OP_FETCH, .type = ir_type_of(m, color), IR_OPERANDS(image, place, zero),
-                                            IR_LITERALS(0, IR_SOURCE_IMAGE, IR_SOURCE_COORDINATE, IR_SOURCE_LOD)));
+        ir_id entry =
+            ir_build(b, IR_RECIPE(.op = IR_OP_FETCH, .type = ir_type_of(m, color), IR_OPERANDS(image, place, zero),
+                                  IR_LITERALS(0, IR_SOURCE_IMAGE, IR_SOURCE_COORDINATE, IR_SOURCE_LOD)));
         mapped[i] = ir_build_extract(b, entry, i);
     }
     return ir_build_vector(b, mapped, 4);

@@ -63,7 +63,8 @@ ir_id ir_declare_state(const ir_fixed *f, uint64_t set, uint64_t binding, uint64
         ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "%s: offset must be a multiple of 16", f->pass);
     ir_id vector = ir_number_type(m, IR_KIND_FLOAT, 32, 4);
     ir_id length = ir_constant_u32(m, count);
-    ir_id array = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_ARRAY, IR_OPERANDS(vector, length), IR_LITERALS(VECTOR_SIZE)));
+    ir_id array =
+        ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_ARRAY, IR_OPERANDS(vector, length), IR_LITERALS(VECTOR_SIZE)));
     ir_id block = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_STRUCT, .flags = IR_DISTINCT, IR_OPERANDS(array)));
     ir_decorate_plainly(m, block, SpvDecorationBlock);
     ir_decorate_with(m, block, 0, SpvDecorationOffset, (uint32_t)offset);

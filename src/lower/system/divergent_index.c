@@ -132,9 +132,9 @@ static ir_id choose(ir_builder *b, use *u, ir_id scope, ir_id lane)
     ir_id matches = IR_NONE;
     for (uint32_t i = 0; i < u->index_count; i++) {
         ir_id index = u->indices[i];
-        u->chosen[i] =
-            ir_build(b, IR_RECIPE(.op = lane ? IR_OP_LANE_SHUFFLE : IR_OP_BROADCAST_FIRST, .type = ir_type_of(b->m, index),
-                                  .operands = (const ir_id[]){scope, index, lane}, .operand_count = lane ? 3 : 2));
+        u->chosen[i] = ir_build(
+            b, IR_RECIPE(.op = lane ? IR_OP_LANE_SHUFFLE : IR_OP_BROADCAST_FIRST, .type = ir_type_of(b->m, index),
+                         .operands = (const ir_id[]){scope, index, lane}, .operand_count = lane ? 3 : 2));
         ir_id same = IR_EMIT(b, IR_X(IEQ, index, u->chosen[i]));
         matches = i ? IR_EMIT(b, IR_X(AND, matches, same)) : same;
     }
@@ -166,7 +166,8 @@ static void stay_together(ir_builder *b, use *u, ir_id loop, ir_id scope, ir_id 
     ir_append_operand(m, body, ir_undef(m, type));
     ir_id repeat = b->before = ir_end_region(b, body, body, (const ir_id[]){waits, earlier}, 2);
     ir_id u32 = ir_int_type(m, 32, false);
-    ir_id waiting = ir_build(b, IR_RECIPE(.op = IR_OP_BALLOT, .type = ir_vector_type(m, u32, 4), IR_OPERANDS(scope, waits)));
+    ir_id waiting =
+        ir_build(b, IR_RECIPE(.op = IR_OP_BALLOT, .type = ir_vector_type(m, u32, 4), IR_OPERANDS(scope, waits)));
     ir_id lane = ir_build(b, IR_RECIPE(.op = IR_OP_BALLOT_LSB, .type = u32, IR_OPERANDS(scope, waiting)));
     ir_id matches = choose(b, u, scope, lane);
     ir_id sampled = copy_steps(b, u);
@@ -213,8 +214,9 @@ static ir_id lower_use(ir_builder *b, ir_id id, const void *user)
 
 static bool may_have_any(const ir_module *m, bool is_marked)
 {
-    bool has_tables = m->has_made[IR_OP_PLACEMENT] || m->has_made[IR_OP_BUFFER_INDEX] || m->has_made[IR_OP_DESCRIPTOR] ||
-                      m->has_made[IR_OP_LOAD_MEMORY] || m->has_made[IR_OP_STORE_MEMORY];
+    bool has_tables = m->has_made[IR_OP_PLACEMENT] || m->has_made[IR_OP_BUFFER_INDEX] ||
+                      m->has_made[IR_OP_DESCRIPTOR] || m->has_made[IR_OP_LOAD_MEMORY] ||
+                      m->has_made[IR_OP_STORE_MEMORY];
     IR_FOR_EACH(m, global, IR_GLOBALS)
         has_tables |= ir_op_of(m, global) == IR_OP_VARIABLE &&
                       ir_without_arrays(m, ir_pointee(m, global)) != ir_pointee(m, global) &&

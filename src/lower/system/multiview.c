@@ -165,7 +165,8 @@ static bool lower_shader(ir_module *m, const shader *s)
     uint32_t last = last_stages[s->arguments->last_stage];
     bool is_fragment = s->stage == SpvExecutionModelFragment;
     if (s->view_count && !is_fragment && s->stage > last)
-        ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "lower-multiview: last_stage comes before the %s shader",
+        ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
+                "lower-multiview: last_stage comes before the %s shader",
                 ir_spv_enumerant_name(SpvKindExecutionModel, s->stage));
     if (s->view_count > 1 && !is_fragment && s->stage != SpvExecutionModelVertex)
         declare_varying(m, s, SpvStorageClassInput, input_vertices(m, s));
@@ -182,7 +183,8 @@ static bool lower_shader(ir_module *m, const shader *s)
 static bool is_view_or_instance(uint32_t built_in, uint32_t stage, const void *user)
 {
     (void)user;
-    return (built_in == SpvBuiltInViewIndex || built_in == SpvBuiltInInstanceIndex || built_in == SpvBuiltInInstanceId) &&
+    return (built_in == SpvBuiltInViewIndex || built_in == SpvBuiltInInstanceIndex ||
+            built_in == SpvBuiltInInstanceId) &&
            (stage <= SpvExecutionModelFragment || stage == IR_NO_STAGE);
 }
 

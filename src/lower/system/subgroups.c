@@ -133,7 +133,8 @@ static mask below(const site *s, ir_id count)
         ir_id here = i ? IR_EMIT(s->b, IR_X(SMAX, IR_X(ISUB, count, IR_K(32 * i)), IR_K(0))) : count;
         ir_id one = ir_constant_u32(s->b->m, 1);
         ir_id some = IR_EMIT(s->b, IR_X(ISUB, IR_X(ISHL, one, IR_X(IAND, here, IR_K(31))), one));
-        result.word[i] = s->most_lanes < 32 ? some : IR_EMIT(s->b, IR_X(SELECT, IR_X(ULT, here, IR_K(32)), some, IR_K(-1)));
+        result.word[i] =
+            s->most_lanes < 32 ? some : IR_EMIT(s->b, IR_X(SELECT, IR_X(ULT, here, IR_K(32)), some, IR_K(-1)));
     }
     return result;
 }
@@ -241,7 +242,8 @@ static ir_id lower_system_value(site *s, ir_id id)
         shape.bits * shape.lanes > 32 * MOST_WORDS)
         return id;
     bool is_above = built_in == SpvBuiltInSubgroupGeMask || built_in == SpvBuiltInSubgroupGtMask;
-    ir_id edge = built_in == SpvBuiltInSubgroupGeMask || built_in == SpvBuiltInSubgroupLtMask ? lane_of(s) : next_lane(s);
+    ir_id edge =
+        built_in == SpvBuiltInSubgroupGeMask || built_in == SpvBuiltInSubgroupLtMask ? lane_of(s) : next_lane(s);
     mask bits = is_above                               ? between(s, edge, size_of(s))
                 : built_in == SpvBuiltInSubgroupEqMask ? between(s, s->lane, edge)
                                                        : below(s, edge);
@@ -277,7 +279,8 @@ static ir_id build_in_parts(const site *s, const ir_recipe *model, uint32_t at, 
         return ir_build_vector(b, parts, shape.lanes);
     }
     if (shape.bits == 64)
-        return ir_build_cast(b, type, build_in_parts(s, model, at, ir_build_cast(b, ir_vector_type(m, s->u32, 2), value)));
+        return ir_build_cast(b, type,
+                             build_in_parts(s, model, at, ir_build_cast(b, ir_vector_type(m, s->u32, 2), value)));
     if (shape.kind == IR_KIND_FLOAT) {
         ir_id pair = ir_build_splat(b, value, 2);
         ir_id moved = build_in_parts(s, model, at, ir_build_cast(b, s->u32, pair));
@@ -331,7 +334,10 @@ static ir_id source_lane(site *s, ir_id id)
     if (op == IR_OP_QUAD_SWAP)
         return IR_EMIT(b, IR_X(IXOR, lane, IR_X(IADD, amount, IR_K(1))));
     if (op != IR_OP_LANE_ROTATE)
-        return IR_EMIT(b, IR_APPLY(op == IR_OP_LANE_XOR ? IR_OP_IXOR : op == IR_OP_LANE_UP ? IR_OP_ISUB : IR_OP_IADD, lane, amount));
+        return IR_EMIT(b, IR_APPLY(op == IR_OP_LANE_XOR  ? IR_OP_IXOR
+                                   : op == IR_OP_LANE_UP ? IR_OP_ISUB
+                                                         : IR_OP_IADD,
+                                   lane, amount));
     ir_id size = ir_operand_count(b->m, id) > 3 ? word_of(s, ir_operand(b->m, id, 3)) : size_of(s);
     return IR_EMIT(b, IR_X(IOR, IR_X(IAND, IR_X(IADD, lane, amount), IR_X(ISUB, size, IR_K(1))),
                            IR_X(IAND, lane, IR_X(INEG, size))));
@@ -427,7 +433,8 @@ static ir_id reduce(site *s, ir_id id, uint32_t kind)
 static bool is_well_formed_reduction(const ir_module *m, ir_id id, uint32_t kind)
 {
     ir_op op = ir_op_of(m, id);
-    bool is_float = op == IR_OP_GROUP_FADD || op == IR_OP_GROUP_FMUL || op == IR_OP_GROUP_FMIN || op == IR_OP_GROUP_FMAX;
+    bool is_float =
+        op == IR_OP_GROUP_FADD || op == IR_OP_GROUP_FMUL || op == IR_OP_GROUP_FMIN || op == IR_OP_GROUP_FMAX;
     if (ir_shape_of(m, id).kind != (is_float ? IR_KIND_FLOAT : op >= IR_OP_GROUP_AND ? IR_KIND_BOOL : IR_KIND_INT))
         return false;
     if (kind < SpvGroupOperationClusteredReduce)
@@ -444,7 +451,9 @@ static ir_id lower_reduction(site *s, ir_id id)
     uint32_t kind = ir_literal(m, ir_operand(m, id, 1), 0);
     if (!is_well_formed_reduction(m, id, kind))
         return id;
-    uint32_t word = kind == SpvGroupOperationReduce ? REDUCTIONS : kind < SpvGroupOperationClusteredReduce ? SCANS : CLUSTERS;
+    uint32_t word = kind == SpvGroupOperationReduce           ? REDUCTIONS
+                    : kind < SpvGroupOperationClusteredReduce ? SCANS
+                                                              : CLUSTERS;
     bool can_stay = !lowers(s, word) && (!s->options->to_32bit || ir_shape_of(m, id).bits == 32);
     return can_stay ? split(s, id, 2) : reduce(s, id, kind);
 }
@@ -548,7 +557,8 @@ bool ir_lower_subgroups(ir_module *m, const ir_lower_subgroups_arguments *argume
     if (size & (size - 1) || size > width)
         ir_fail(m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
                 "lower-subgroups: subgroup_size must be a power of two, and at most ballot_width");
-    site s = {.options = arguments, .most_lanes = size ? size : width, .is_kernel = m->memory_model == SpvMemoryModelOpenCL};
+    site s = {
+        .options = arguments, .most_lanes = size ? size : width, .is_kernel = m->memory_model == SpvMemoryModelOpenCL};
     s.words = (s.most_lanes + 31) / 32;
     bool changed = ir_make_system_values(m, is_replaced_built_in, &s);
     return ir_rewrite_each(m, IR_OP_NONE, lower_any, &s) || changed;

@@ -90,6 +90,32 @@ SHALE_API const char *shale_ir_name(shale_ir *ir, shale_id id, uint32_t member);
 /* Gives whether it has the decoration. If so, sets `*value`, unless that is NULL, to its first number or 0. */
 SHALE_API bool shale_ir_decoration(shale_ir *ir, shale_id id, uint32_t member, uint32_t decoration, uint32_t *value);
 
+/* The kinds of memory after lower-explicit-io: the first literal of load_memory and its kin. */
+typedef enum shale_space {
+    SHALE_SPACE_UNIFORM = 0,
+    SHALE_SPACE_STORAGE = 1,
+    SHALE_SPACE_GLOBAL = 2,
+    SHALE_SPACE_PUSH_CONSTANT = 3,
+    SHALE_SPACE_SHARED = 4,
+    SHALE_SPACE_SCRATCH = 5,
+    SHALE_SPACE_CONSTANT = 6,
+    SHALE_SPACE_GENERIC = 7,
+    SHALE_SPACE_TEXTURE = 8,
+    SHALE_SPACE_SAMPLER = 9,
+    SHALE_SPACE_IMAGE = 10
+} shale_space;
+
+/* Entries in the table of a space. With none, the variable is all of the space, or the parameter points into it. */
+typedef struct shale_placement {
+    shale_space space;
+    uint32_t first, count;
+} shale_placement;
+
+/* Gives whether lowering has placed this global variable or parameter of a kernel, and if so sets `*placement`. */
+SHALE_API bool shale_ir_placement(shale_ir *ir, shale_id id, shale_placement *placement);
+/* The bytes of shared, scratch or constant memory that lower-explicit-io has laid out. An error until it is known. */
+SHALE_API uint64_t shale_ir_memory_size(shale_ir *ir, shale_space space);
+
 /* ---- Changing. Nothing is folded. The id of what is replaced or removed is wrong from then on. */
 
 SHALE_API shale_id shale_ir_make_type(shale_ir *ir, shale_shape shape);

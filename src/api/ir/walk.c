@@ -1,6 +1,7 @@
 /* Reading nodes through the public interface. */
 #include "api/ir/handle.h"
 #include "ir/constants.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 
 _Static_assert(+SHALE_IR_ENTRY_POINTS == +IR_ENTRY_POINTS && +SHALE_IR_GLOBALS == +IR_GLOBALS &&
@@ -159,4 +160,28 @@ bool shale_ir_decoration(shale_ir *ir, shale_id id, uint32_t member, uint32_t de
     if (value)
         *value = ir_decoration_value(ir->m, id, member, decoration, 0);
     return true;
+}
+
+_Static_assert(+SHALE_SPACE_SHARED == +IR_SPACE_SHARED && +SHALE_SPACE_IMAGE == +IR_SPACE_IMAGE, "spaces are public");
+
+bool shale_ir_placement(shale_ir *ir, shale_id id, shale_placement *placement)
+{
+    ir_id note = ir_demand_node(ir, __func__, id) && can_be_described(ir->m, id) ? ir_find_placement(ir->m, id) : 0;
+    if (note && placement) {
+        uint32_t count = ir_literal(ir->m, note, IR_PLACED_COUNT);
+        *placement = (shale_placement){(shale_space)ir_space_of(ir->m, note),
+                                       count ? ir_literal(ir->m, note, IR_PLACED_FIRST) : 0, count};
+    }
+    return note;
+}
+
+uint64_t shale_ir_memory_size(shale_ir *ir, shale_space space)
+{
+    if (!ir_demand(ir, __func__, space >= SHALE_SPACE_SHARED && space <= SHALE_SPACE_CONSTANT, IR_NONE,
+                   "only shared, scratch and constant memory have a size"))
+        return 0;
+    ir_id variable = ir_space_variable(ir->m, (ir_space)space);
+    uint64_t words = variable ? ir_part_count(ir->m, ir_pointee(ir->m, variable)) : 0;
+    ir_demand(ir, __func__, words || !variable, variable, "its size depends on a specialization constant");
+    return 4 * words;
 }

@@ -7,6 +7,7 @@
  * Leaves: no phi. A value in a register is stored right after its definition, and loaded right before each use.
  */
 #include "analysis/liveness.h"
+#include "base/map.h"
 #include "ir/builder.h"
 #include "ir/control.h"
 #include "ir/registers.h"
@@ -24,7 +25,7 @@ typedef struct value_state {
 typedef struct register_state {
     ir_id type, occupant, declaration;
     uint32_t flags;
-    bool is_private;
+    ir_id entry;      /* If it is kept for the phis of cases: their value on entry. */
     ir_id pending;    /* Within a parallel copy: the value that is yet to be stored to it, */
     uint32_t readers; /* and how many copies are yet to read it. */
 } register_state;
@@ -35,6 +36,7 @@ typedef struct converter {
     value_state *values;
     ir_id first_new;
     IR_ARRAY(register_state) registers;
+    ir_map case_registers; /* By switch and position of the phi: the latest. */
     ir_words phis, written, ready;
     ir_builder b;
     uint32_t position;
@@ -58,7 +60,7 @@ static void note_edges(converter *c, ir_id target)
 static bool is_free(converter *c, uint32_t number, ir_id newcomer)
 {
     register_state *r = &c->registers.items[number];
-    if (r->is_private)
+    if (r->entry)
         return false;
     while (r->occupant && c->live.nodes[ir_parent(c->m, r->occupant)].end < c->live.nodes[newcomer].position)
         r->occupant = c->values[r->occupant].displaced;
@@ -98,7 +100,30 @@ static bool can_lead(const converter *c, ir_id value)
     return phi && !c->values[phi].home && !ir_is_live_after(&c->live, value, phi);
 }
 
-static void choose_register(converter *c, ir_id id, ir_id target)
+/*
+ * The entry values of all cases are stored before the switch, where other registers are still in use. So the phis of
+ * cases share only with each other.
+ */
+static void choose_case_registers(converter *c, ir_id region)
+{
+    const ir_module *m = c->m;
+    uint32_t index = 0;
+    IR_FOR_EACH_PHI(m, phi, region) {
+        ir_id entry = ir_operand(m, region, index);
+        uint64_t key = ir_pair(ir_parent(m, region), index++);
+        uint32_t number = ir_map_get(&c->case_registers, key);
+        if (!c->live.nodes[phi].use_count)
+            continue;
+        bool is_stored = c->registers.items[number].entry == entry;
+        settle(c, phi, is_stored ? number : 0);
+        c->registers.items[c->values[phi].home].entry = entry;
+        ir_map_set(m->context, &c->case_registers, key, c->values[phi].home);
+        if (is_stored) /* An undefined value needs no copy. */
+            ir_set_operand(c->m, region, index - 1, ir_undef(c->m, ir_type_of(m, phi)));
+    }
+}
+
+static void choose_register(converter *c, ir_id id)
 {
     const ir_module *m = c->m;
     bool is_phi = ir_op_of(m, id) == IR_OP_PHI;
@@ -107,12 +132,6 @@ static void choose_register(converter *c, ir_id id, ir_id target)
     if (!is_phi && (!c->values[id].feeds || ir_op_of(m, id) == IR_OP_PARAM ||
                     ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_OPAQUE) || ir_is_pointer(m, id)))
         return;
-    /* The entry values of all cases are stored before the switch, where other registers are still in use. */
-    if (is_phi && ir_op_of(m, target) == IR_OP_REGION && ir_op_of(m, ir_parent(m, target)) == IR_OP_SWITCH) {
-        settle(c, id, 0);
-        c->registers.items[c->values[id].home].is_private = true;
-        return;
-    }
     bool leads = can_lead(c, id);
     uint32_t number = hinted_register(c, id);
     if (is_phi || number || leads)
@@ -242,17 +261,21 @@ static bool list_instructions(const ir_module *m, ir_words *order)
 static void choose_registers(converter *c, const ir_words *order)
 {
     const ir_module *m = c->m;
-    for (uint32_t i = 0; i < order->count; i++)
-        if (ir_op_of(m, order->items[i]) == IR_OP_REGION || ir_has_trait(m, order->items[i], IR_CONSTRUCT))
-            note_edges(c, order->items[i]);
-    ir_id target = IR_NONE;
     for (uint32_t i = 0; i < order->count; i++) {
         ir_id id = order->items[i];
-        if (ir_op_of(m, id) == IR_OP_PHI) {
-            target = ir_op_of(m, ir_previous(m, id)) == IR_OP_PHI ? target : ir_previous(m, id);
+        if (ir_has_trait(m, id, IR_CONSTRUCT))
+            note_edges(c, id);
+        if (ir_op_of(m, id) == IR_OP_LOOP)
+            note_edges(c, ir_first_region(m, id));
+    }
+    for (uint32_t i = 0; i < order->count; i++) {
+        ir_id id = order->items[i];
+        if (ir_op_of(m, id) == IR_OP_PHI)
             ir_push(m->context, &c->phis, id);
-        }
-        choose_register(c, id, target);
+        if (ir_op_of(m, id) == IR_OP_REGION && ir_op_of(m, ir_parent(m, id)) == IR_OP_SWITCH)
+            choose_case_registers(c, id);
+        else if (!c->registers.items[c->values[id].home].entry)
+            choose_register(c, id);
     }
 }
 

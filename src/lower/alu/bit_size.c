@@ -24,22 +24,26 @@ static bool is_narrow(ir_reformer *r, ir_id type)
     return shape.kind && shape.traits & IR_TYPE_SMALL && ((const widener *)r)->types & kind;
 }
 
-static ir_id wide_type(ir_module *m, ir_id type)
+/* A half that is only moved travels as bits, since a conversion may change a NaN or a denormal. */
+static ir_id wide_type(ir_module *m, ir_id type, extension upper)
 {
     ir_shape shape = ir_shape_of_type(m, type);
-    return ir_number_type(m, (ir_kind)shape.kind, 32, shape.lanes);
+    return ir_number_type(m, upper == ANY_BITS ? IR_KIND_INT : (ir_kind)shape.kind, 32, shape.lanes);
 }
 
-/* Leaves the wide value in the narrow one's `scratch`, if it may stand for it. */
-static ir_id narrowed(ir_builder *b, ir_id type, ir_id wide, uint32_t rounding, bool is_exact)
+/* Leaves a wide integer in the `scratch` of what it is narrowed to. */
+static ir_id narrowed(ir_builder *b, ir_id type, ir_id wide, uint32_t rounding)
 {
     ir_module *m = b->m;
-    bool is_float = ir_shape_of(m, wide).kind == IR_KIND_FLOAT;
     ir_builder plain = *b;
     plain.refine = NULL;
-    ir_id narrow = ir_build(&plain, IR_RECIPE(.op = is_float ? IR_OP_FCONVERT : IR_OP_SCONVERT, .flags = rounding,
-                                              .type = type, IR_OPERANDS(wide)));
-    ir_at(m, narrow)->scratch = !is_float || is_exact ? wide : IR_NONE;
+    if (ir_shape_of(m, wide).kind == IR_KIND_FLOAT)
+        return ir_build(&plain, IR_RECIPE(.op = IR_OP_FCONVERT, .flags = rounding, .type = type, IR_OPERANDS(wide)));
+    ir_shape shape = ir_shape_of_type(m, type);
+    ir_id bits = shape.kind == IR_KIND_INT ? type : ir_number_type(m, IR_KIND_INT, shape.bits, shape.lanes);
+    ir_allow_arithmetic(m, bits);
+    ir_id narrow = ir_build_cast(&plain, type, IR_EMIT(&plain, IR_X(SCONVERT, bits, wide)));
+    ir_at(m, narrow)->scratch = wide;
     return narrow;
 }
 
@@ -47,12 +51,15 @@ static ir_id widened(ir_builder *b, ir_id value, extension upper)
 {
     ir_module *m = b->m;
     ir_shape shape = ir_shape_of(m, value);
+    ir_id type = wide_type(m, ir_type_of(m, value), upper);
     ir_id wide = ir_at(m, value)->scratch;
+    if (shape.kind == IR_KIND_FLOAT && upper != ANY_BITS)
+        return IR_EMIT(b, IR_X(FCONVERT, type, value));
     if (!wide) {
-        ir_op op = shape.kind == IR_KIND_FLOAT ? IR_OP_FCONVERT : upper == SIGNS ? IR_OP_SCONVERT : IR_OP_UCONVERT;
-        return IR_EMIT(b, IR_APPLY(op, wide_type(m, ir_type_of(m, value)), value));
+        ir_id bits = shape.kind == IR_KIND_FLOAT ? IR_EMIT(b, IR_X(BITCAST, value)) : value;
+        return IR_EMIT(b, IR_APPLY(upper == SIGNS ? IR_OP_SCONVERT : IR_OP_UCONVERT, type, bits));
     }
-    if (shape.kind == IR_KIND_FLOAT || upper == ANY_BITS)
+    if (upper == ANY_BITS)
         return wide;
     if (upper == ZEROS)
         return IR_EMIT(b, IR_X(IAND, wide, IR_K(ir_bit_mask(shape.bits))));
@@ -66,7 +73,22 @@ static void push_widened(ir_reformer *r, ir_id value)
 
 static ir_id join_phi(ir_reformer *r, ir_id type)
 {
-    return narrowed(&r->b, type, ir_piece_phi(r, wide_type(r->b.m, type)), 0, true);
+    return narrowed(&r->b, type, ir_piece_phi(r, wide_type(r->b.m, type, ANY_BITS)), 0);
+}
+
+/* Whether an operand is a count or a lane number, all of whose bits matter. */
+static bool is_count(ir_op op, uint32_t index)
+{
+    switch (ir_op_infos[op].signature) {
+    case IR_SIGNATURE_INT_SHIFT:
+    case IR_SIGNATURE_FIELD_EXTRACT:
+        return index > 0;
+    case IR_SIGNATURE_FIELD_INSERT:
+    case IR_SIGNATURE_FROM_LANE:
+        return index > 1;
+    default:
+        return index > 2;
+    }
 }
 
 static extension extension_for(ir_op op)
@@ -87,6 +109,7 @@ static extension extension_for(ir_op op)
     case IR_OP_GROUP_SMAX: case IR_OP_SCONVERT:
         return SIGNS;
     case IR_OP_NEXTAFTER: case IR_OP_IS_NORMAL: case IR_OP_MAKE_NAN: case IR_OP_BIT_SELECT: case IR_OP_SIGN_SELECT:
+    case IR_OP_SIGN_BIT: case IR_OP_COPYSIGN:
         return CANNOT_WIDEN;
     case IR_OP_F2U: case IR_OP_F2S: case IR_OP_ILOGB: case IR_OP_GROUP_FADD: case IR_OP_GROUP_FMUL:
     case IR_OP_GROUP_FMIN: case IR_OP_GROUP_FMAX:
@@ -110,17 +133,12 @@ static ir_id widen_operation(ir_reformer *r, ir_id id, extension upper)
     ir_op op = ir_op_of(m, id);
     ir_id type = ir_type_of(m, id);
     bool narrows = is_narrow(r, type);
-    ir_id wide = ir_duplicate_as(m, id, narrows ? wide_type(m, type) : type);
+    ir_id wide = ir_duplicate_as(m, id, narrows ? wide_type(m, type, upper) : type);
     ir_at(m, wide)->flags &= ~(uint32_t)(IR_NO_SIGNED_WRAP | IR_NO_UNSIGNED_WRAP | IR_RELAXED);
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
         ir_id operand = ir_operand(m, id, i);
-        if (!is_narrow(r, ir_type_of(m, operand)))
-            continue;
-        /* Counts and lane numbers are never negative, and all their bits matter. */
-        bool is_count = i && ir_op_infos[op].signature == IR_SIGNATURE_INT_SHIFT;
-        is_count |= upper == ANY_BITS && op != IR_OP_SELECT && i > (op == IR_OP_FIELD_INSERT || op >= IR_OP_ELECT) &&
-                    !(ir_op_infos[op].traits & IR_PER_LANE) && !(op >= IR_OP_GROUP_IADD && i == 2);
-        ir_set_operand(m, wide, i, widened(&r->b, operand, is_count ? ZEROS : upper));
+        if (is_narrow(r, ir_type_of(m, operand)))
+            ir_set_operand(m, wide, i, widened(&r->b, operand, is_count(op, i) ? ZEROS : upper));
     }
     wide = ir_build_node(&r->b, wide);
     /* An exclusive scan begins with the wide type's identity. */
@@ -128,9 +146,9 @@ static ir_id widen_operation(ir_reformer *r, ir_id id, extension upper)
         uint64_t largest = ir_bit_mask(ir_shape_of(m, id).bits - 1U);
         wide = narrows ? IR_EMIT(&r->b, IR_X(SMAX, IR_X(SMIN, wide, IR_K(largest)), IR_K(~largest))) : wide;
     }
-    bool is_exact = op == IR_OP_SELECT || op == IR_OP_FNEG || op == IR_OP_FABS;
+
     uint32_t rounding = ir_shape_of(m, id).kind == IR_KIND_FLOAT ? ir_at(m, id)->flags & IR_ROUNDING : 0;
-    return narrows ? narrowed(&r->b, type, wide, rounding, is_exact) : wide;
+    return narrows ? narrowed(&r->b, type, wide, rounding) : wide;
 }
 
 /* Only conversions from what this pass has narrowed are taken further. */
@@ -141,12 +159,12 @@ static ir_id widen_resize(ir_reformer *r, ir_id id)
     ir_id x = ir_operand(m, id, 0);
     ir_id type = ir_type_of(m, id);
     bool narrows = is_narrow(r, type);
-    if (narrows && ir_type_of(m, x) == wide_type(m, type))
+    if (narrows && ir_type_of(m, x) == wide_type(m, type, ANY_BITS))
         ir_at(m, id)->scratch = x;
     if (!is_narrow(r, ir_type_of(m, x)) || !ir_at(m, x)->scratch)
         return id;
     ir_id wide = widened(&r->b, x, extension_for(op));
-    return narrows ? narrowed(&r->b, type, wide, 0, true) : IR_EMIT(&r->b, IR_APPLY(op, type, wide));
+    return narrows ? narrowed(&r->b, type, wide, 0) : IR_EMIT(&r->b, IR_APPLY(op, type, wide));
 }
 
 static ir_id widen(ir_reformer *r, ir_id id)

@@ -15,8 +15,7 @@ static ir_id saturate_integer(ir_builder *b, ir_id id)
     bool to_signed = op == IR_OP_SCONVERT || op == IR_OP_U2S_SAT;
     uint32_t digits = (uint32_t)(ir_shape_of(m, id).bits - to_signed);
     bool loses_digits = digits + from_signed < ir_shape_of(m, x).bits;
-    if (op != IR_OP_S2U_SAT && op != IR_OP_U2S_SAT && !ir_has_flag(m, id, IR_SATURATE))
-        loses_digits = false;
+
     if (loses_digits)
         x = IR_EMIT(b, IR_APPLY(from_signed ? IR_OP_SMIN : IR_OP_UMIN, x, IR_BITS(ir_bit_mask(digits))));
     if (from_signed && (loses_digits || !to_signed))
@@ -83,9 +82,8 @@ static ir_id integer_to_float(ir_builder *b, ir_id id)
     if (ir_shape_of(m, x).bits < bits)
         return convert_float(b, ir_type_of(m, id), IR_EMIT(b, IR_APPLY(ir_op_of(m, id), type, x)), flags);
     ir_id size = is_signed ? IR_EMIT(b, X(IABS, x)) : x;
-    ir_id is_negative = IR_EMIT(b, X(INE, size, x));
-    if (is_signed)
-        is_negative = IR_EMIT(b, X(SLT, x, K(0)));
+    ir_id is_negative =
+        is_signed ? IR_EMIT(b, X(SLT, x, K(0))) : ir_null(m, ir_vector_type(m, IR_BOOL, ir_shape_of(m, x).lanes));
     ir_id dropped = IR_EMIT(b, X(SMAX, X(ISUB, IR_WIDTH(bits == 32 ? -24 : -53), X(CLZ, size)), K(0)));
     ir_id kept = IR_EMIT(b, X(ISHL, X(USHR, size, dropped), dropped));
     ir_id low = IR_EMIT(b, X(U2F, type, kept));

@@ -274,7 +274,9 @@ static expansion conversion_code(const ir_module *m, ir_id id)
     if (op >= IR_OP_QUANTIZE)
         return op != IR_OP_QUANTIZE || to.bits == 32 ? ir_expand_packing : NULL;
     /* The plain conversions round floats to nearest, and integers toward zero. */
-    uint32_t plain = to.kind == IR_KIND_FLOAT ? IR_ROUND_EVEN | IR_SATURATE : IR_ROUND_ZERO;
+    uint32_t plain = from.kind == IR_KIND_FLOAT ? IR_ROUND_ZERO : IR_ROUNDING;
+    if (to.kind == IR_KIND_FLOAT)
+        plain = IR_ROUND_EVEN | IR_SATURATE;
     bool is_special =
         op == IR_OP_S2U_SAT || op == IR_OP_U2S_SAT || ir_has_flag(m, id, (IR_ROUNDING | IR_SATURATE) & ~plain);
     return is_special ? ir_expand_conversion : NULL;
@@ -304,7 +306,8 @@ static expansion code_for(const ir_module *m, ir_id id)
 
 bool ir_can_expand(const ir_module *m, ir_id id)
 {
-    if (ir_op_of(m, id) < IR_OP_EXTRACT_DYNAMIC)
+    ir_op op = ir_op_of(m, id);
+    if (op < IR_OP_EXTRACT_DYNAMIC || (op == IR_OP_BIT_SELECT && ir_shape_of(m, id).kind == IR_KIND_BOOL))
         return false;
     return formula_of(m, id) ? !ir_has_flag(m, id, IR_ROUNDING) : code_for(m, id) != NULL;
 }

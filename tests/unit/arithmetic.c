@@ -358,7 +358,7 @@ static void try_divisors(void *argument)
 {
     tester *t = argument;
     make_types(t);
-    for (uint32_t i = 0; i < 40 * input_count; i++) {
+    for (uint32_t i = 0; i < 1000; i++) {
         ir_id type = ir_number_type(t->m, IR_KIND_INT, 8U << i % 4, i % 7 ? 1 : 2);
         uint64_t lanes[2];
         for (uint32_t lane = 0; lane < 2; lane++)

@@ -15,14 +15,10 @@
 
 enum { LARGEST_BLOCK = 1 << 18, MOST_MEMORY = 1 << 24, MOST_BLOCKS = 1024, MOST_ROUNDS = 2000, DISPATCH_ROUNDS = 200 };
 
-static const char stand_in[] = "spirv 1.3\ncapability Shader\n"
+/* It uses no resource, so that a script goes on whatever it binds. */
+static const char stand_in[] = "capability Shader\n"
                                "entry_point GLCompute @main, \"main\"\n"
-                               "type @Data = struct [Block] { u32 [Offset 0] }\n"
-                               "var @data: StorageBuffer @Data [DescriptorSet 0, Binding 0]\n"
-                               "func @main() [mode LocalSize 1 1 1] {\n"
-                               "    %n = member @data, 0\n"
-                               "    store %n, 7\n"
-                               "}\n";
+                               "func @main() [mode LocalSize 1 1 1] {}\n";
 
 static struct {
     bool is_running;

@@ -20,7 +20,7 @@ const char cli_settings_help[] =
     "  --env vulkan|opengl|opencl the environment (default: told from the module)\n"
     "  --entry NAME               keep only the entry points of this name\n"
     "  --capabilities LIST        refuse a module that needs any other SPIR-V capability\n"
-    "  --limit NAME=N             refuse a module past N bytes, ids, nodes, nesting, type-depth or inline-growth\n"
+    "  --limit NAME=N             the most bytes, ids, nodes, nesting, type-depth, type-parts or inline-growth\n"
     "\nSeeing what happens, on standard error:\n"
     "  --print-after LIST|all     the IR after these passes, or after `read` or `specialize`\n"
     "  --time-passes              the time that each step takes\n"
@@ -162,8 +162,8 @@ static void add_spec(const cli_arguments *arguments, cli_settings *settings, con
 
 static void set_limit(const cli_arguments *arguments, cli_settings *settings, const char *text)
 {
-    static const char *const names[CLI_LIMIT_COUNT] = {"bytes",   "ids",        "nodes",
-                                                       "nesting", "type-depth", "inline-growth"};
+    static const char *const names[CLI_LIMIT_COUNT] = {"bytes",      "ids",           "nodes",     "nesting",
+                                                       "type-depth", "inline-growth", "type-parts"};
     size_t length = strcspn(text, "=");
     size_t limit = 0;
     while (limit < CLI_LIMIT_COUNT && (strncmp(names[limit], text, length) != 0 || names[limit][length]))

@@ -17,7 +17,7 @@ typedef struct cli_spec {
     shale_scalar value;
 } cli_spec;
 
-enum { CLI_LIMIT_COUNT = SHALE_LIMIT_INLINE_GROWTH + 1 };
+enum { CLI_LIMIT_COUNT = SHALE_LIMIT_TYPE_PARTS + 1 };
 
 /* All zeros is -O0. */
 typedef struct cli_settings {

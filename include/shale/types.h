@@ -42,12 +42,13 @@ typedef enum shale_environment {
 
 /* Passing one is SHALE_ERROR_LIMIT. docs/embedding.md gives the defaults. */
 typedef enum shale_limit {
-    SHALE_LIMIT_BYTES = 0,        /* Of the input. */
-    SHALE_LIMIT_IDS = 1,          /* The id bound of SPIR-V input. */
-    SHALE_LIMIT_NODES = 2,        /* Instructions, types and constants made while a module is worked on. */
-    SHALE_LIMIT_NESTING = 3,      /* Of control flow in the input. */
-    SHALE_LIMIT_TYPE_DEPTH = 4,   /* Of types within types in the input. */
-    SHALE_LIMIT_INLINE_GROWTH = 5 /* Instructions that inlining may add to a module. */
+    SHALE_LIMIT_BYTES = 0,         /* Of the input. */
+    SHALE_LIMIT_IDS = 1,           /* The id bound of SPIR-V input. */
+    SHALE_LIMIT_NODES = 2,         /* Instructions, types and constants made while a module is worked on. */
+    SHALE_LIMIT_NESTING = 3,       /* Of control flow in the input. */
+    SHALE_LIMIT_TYPE_DEPTH = 4,    /* Of types within types in the input. */
+    SHALE_LIMIT_INLINE_GROWTH = 5, /* Instructions that inlining may add to a module. */
+    SHALE_LIMIT_TYPE_PARTS = 6     /* Of a type in the input, written out in full with one element for each array. */
 } shale_limit;
 
 #endif

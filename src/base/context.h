@@ -30,7 +30,7 @@
 #define IR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define IR_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { IR_MESSAGE_SIZE = 400, IR_LIMIT_COUNT = SHALE_LIMIT_INLINE_GROWTH + 1 };
+enum { IR_MESSAGE_SIZE = 400, IR_LIMIT_COUNT = SHALE_LIMIT_TYPE_PARTS + 1 };
 
 /* By shale_limit, with 0 for the default. See ir/limits.h. */
 typedef struct ir_limits {

@@ -310,8 +310,8 @@ static uint8_t take_global(reader *r, uint32_t number)
         const char *problem = NULL;
         r->nodes.items[number] = ir_define_global(m, r->nodes.items[number], &recipe, &problem);
         require(r, !problem, problem);
-        if (ir_has_trait(m, r->nodes.items[number], IR_IS_TYPE))
-            check_limit(r, SHALE_LIMIT_TYPE_DEPTH, ir_at(m, r->nodes.items[number])->depth);
+        if ((problem = ir_check_type_limits(m, r->nodes.items[number])) != NULL)
+            ir_fail(r->context, SHALE_ERROR_LIMIT, (size_t)(r->at - r->start), "%s", problem);
     }
     return (uint8_t)h.extras;
 }

@@ -27,6 +27,7 @@ enum {
 enum {
     IR_MAX_DEPTH = 2048,     /* Of constructs within a function. Passes may recurse this deep. */
     IR_MAX_TYPE_DEPTH = 512, /* Of types within types, not counting those behind a physical pointer to a struct. */
+    IR_MAX_TREE_SIZE = (1 << 22) - 1,
     IR_MAX_NODES = 1 << 26,
     IR_MAX_LANES = 16
 };
@@ -118,8 +119,9 @@ typedef struct ir_node {
         };
         struct { /* Types */
             ir_shape shape;
-            uint32_t depth;
-            ir_id last_pointer; /* A cache for ir_pointer_type. */
+            uint32_t depth : 10;
+            uint32_t tree_size : 22; /* How many types a walk over it meets. Both stop at their largest values. */
+            ir_id last_pointer;      /* A cache for ir_pointer_type. */
         };
     };
     uint32_t scratch; /* The running pass's own; see ir_clear_scratch. */

@@ -3,6 +3,8 @@
 #include "ir/constants.h"
 #include "ir/notes.h"
 
+enum { DEEPEST = 1023 }; /* That ir_node can record. */
+
 ir_id ir_int_type(ir_module *m, uint32_t bits, bool is_signed)
 {
     return ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_INT, IR_LITERALS(bits, is_signed)));
@@ -107,19 +109,22 @@ static ir_shape shape_from_parts(const ir_module *m, ir_id type, uint8_t inherit
 void ir_describe_type(ir_module *m, ir_id type)
 {
     uint32_t depth = 0;
+    uint64_t below = 0;
     uint8_t inherited = 0;
     for (uint32_t i = 0; i < ir_operand_count(m, type); i++) {
         ir_id part = ir_operand(m, type, i);
         if (ir_has_trait(m, part, IR_IS_TYPE)) {
             depth = IR_MAX(depth, ir_at(m, part)->depth);
+            below += ir_at(m, part)->tree_size;
             inherited |= ir_shape_of_type(m, part).traits;
         }
     }
     /* Only these can close a cycle, so nothing that recurses over types follows them. */
     if (ir_op_of(m, type) == IR_OP_TYPE_POINTER && ir_is_physical_storage(m, ir_literal(m, type, 0)) &&
         ir_op_of(m, ir_operand(m, type, 0)) == IR_OP_TYPE_STRUCT)
-        depth = 0;
-    ir_at(m, type)->depth = depth + 1;
+        below = depth = 0;
+    ir_at(m, type)->depth = IR_MIN(depth + 1, DEEPEST) & DEEPEST;
+    ir_at(m, type)->tree_size = IR_MIN(below + 1, IR_MAX_TREE_SIZE) & IR_MAX_TREE_SIZE;
     ir_at(m, type)->shape = shape_from_parts(m, type, inherited);
 }
 

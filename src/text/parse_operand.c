@@ -36,9 +36,8 @@ ir_id ir_parse_define(ir_parser *p, ir_token token, ir_id declared, const ir_rec
     ir_id id = ir_define_global(p->m, declared, recipe, &problem);
     if (problem)
         ir_refuse(&p->lexer, token, problem);
-    if (ir_has_trait(p->m, id, IR_IS_TYPE) && ir_at(p->m, id)->depth > ir_limit(p->context, SHALE_LIMIT_TYPE_DEPTH))
-        ir_fail_at(&p->lexer, SHALE_ERROR_LIMIT, token.start, "%s",
-                   ir_limit_message(p->context, SHALE_LIMIT_TYPE_DEPTH));
+    if ((problem = ir_check_type_limits(p->m, id)) != NULL)
+        ir_fail_at(&p->lexer, SHALE_ERROR_LIMIT, token.start, "%s", problem);
     ir_place(p, id, token);
     return id;
 }

@@ -49,6 +49,17 @@ class Limits(CommandTest):
         for path in self.forms(HEAD + variable + main_with("")):
             self.assert_needs(path, "type-depth", 8)
 
+    def test_type_parts(self) -> None:
+        def doubling(levels: int) -> str:
+            types = "".join(f"type @S{i + 1} = struct {{ @S{i}, @S{i} }}\n" for i in range(levels))
+            return f"{HEAD}type @S0 = struct {{}}\n{types}var @wide: Private @S{levels}\n{main_with('')}"
+
+        for path in self.forms(doubling(5)):
+            self.assert_needs(path, "type-parts", 64)
+        self.write("a.ir", doubling(60).encode())
+        self.assertIn('"type-parts"', self.refused("print", "a.ir"))
+        self.shale("print", "a.ir", "--limit", "type-parts=4194303")
+
     def test_inline_growth(self) -> None:
         callee = "func @f() {\n" + "store @out, 1.0\n" * 10 + "}\n"
         for path in self.forms(HEAD + callee + main_with("call @f()\n" * 4)):

@@ -129,8 +129,9 @@ static void read_type(spv_reader *r, const spv_instruction *grammar)
         return;
     }
     ir_id type = ir_intern(r->m, &recipe);
-    if (ir_at(r->m, type)->depth > ir_limit(r->context, SHALE_LIMIT_TYPE_DEPTH))
-        ir_spv_fail(r, SHALE_ERROR_LIMIT, "%s", ir_limit_message(r->context, SHALE_LIMIT_TYPE_DEPTH));
+    const char *excess = ir_check_type_limits(r->m, type);
+    if (excess)
+        ir_spv_fail(r, SHALE_ERROR_LIMIT, "%s", excess);
     ir_spv_define(r, id, type);
 }
 

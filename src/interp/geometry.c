@@ -74,7 +74,7 @@ static void run_on_stream(ir_subgroup *s, ir_id id)
         ir_stream *stream = &s->machine->streams[lane * IR_MAX_STREAMS + number];
         if (op == IR_OP_SET_EMITTED)
             set_emitted(s, id, lane, number, stream);
-        else if (op == IR_OP_EMIT_VERTEX || op == IR_OP_EMIT_STREAM_VERTEX || op == IR_OP_EMIT_VERTEX_AT)
+        else if (ir_emits_vertex(op))
             emit(s, id, lane, number, stream);
         else
             end_primitive(s, id, lane, stream);

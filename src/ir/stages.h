@@ -32,6 +32,12 @@ static inline bool ir_is_emission_op(ir_op op)
     return op >= IR_OP_EMIT_VERTEX && op <= IR_OP_END_STREAM_PRIMITIVE;
 }
 
+/* In either form. */
+static inline bool ir_emits_vertex(ir_op op)
+{
+    return op == IR_OP_EMIT_VERTEX || op == IR_OP_EMIT_STREAM_VERTEX || op == IR_OP_EMIT_VERTEX_AT;
+}
+
 /* The mode's first parameter, or `absent`. */
 uint32_t ir_mode_value(const ir_module *m, ir_id function, uint32_t mode, uint32_t absent);
 

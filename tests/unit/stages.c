@@ -339,6 +339,40 @@ static void an_ignored_hit_keeps_its_payload(void **state)
     assert_int_equal(seen.items[1].kind, SHALE_RAY_TERMINATE);
 }
 
+static size_t binary_size(const shale_module *module)
+{
+    shale_result *result = shale_module_write(module, SHALE_FORMAT_BINARY);
+    size_t size = shale_result_size(result);
+    succeed(result);
+    return size;
+}
+
+/* Copying all that follows each call would make this shader about a hundred times as large. */
+static void many_calls_in_branches_share_what_follows(void **state)
+{
+    (void)state;
+    enum { CALLS = 200 };
+    static char text[CALLS * 256];
+    int length = snprintf(
+        text, sizeof text,
+        "spirv 1.4\nentry_point CallableKHR @main, \"main\", @in, @data\n"
+        "var @in: IncomingCallableDataKHR u32\nvar @data: CallableDataKHR u32\nfunc @main() {\n%%x0 = load @in\n");
+    for (int i = 0; i < CALLS; i++)
+        length += snprintf(text + length, sizeof text - (size_t)length,
+                           "%%c%d = ult %%x%d, 2\n%%x%d: u32 = if %%c%d {\ncarried OpExecuteCallableKHR %d, @data\n"
+                           "%%r%d = load @data\nexit %%r%d\n} else {\n%%d%d = isub %%x%d, 1\nexit %%d%d\n}\n",
+                           i, i, i + 1, i, i, i, i, i, i, i);
+    (void)snprintf(text + length, sizeof text - (size_t)length, "store @in, %%x%d\n}\n", CALLS);
+    shader before = load(text, NULL);
+    shader after = load(text, "lower-shader-calls");
+    assert_in_range(binary_size(after.module), 2 * binary_size(before.module), 12 * binary_size(before.module));
+    shale_verdict verdict = SHALE_VERDICT_DIFFERENT;
+    succeed(shale_check_modules(before.module, after.module, 0, 2, &verdict));
+    assert_int_equal(verdict, SHALE_VERDICT_SAME);
+    finish(before);
+    finish(after);
+}
+
 /* ---- What the checker sees */
 
 /* Compares a shader with itself, once `from` is replaced by `to`. */
@@ -385,6 +419,7 @@ int main(void)
         cmocka_unit_test(the_caller_answers_each_trace),
         cmocka_unit_test(an_accepted_hit_shortens_the_ray),
         cmocka_unit_test(an_ignored_hit_keeps_its_payload),
+        cmocka_unit_test(many_calls_in_branches_share_what_follows),
         cmocka_unit_test(the_checker_sees_every_kind_of_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
  */
 #include "ir/control.h"
 #include "ir/notes.h"
+#include "ir/stages.h"
 #include "lower/io/parts.h"
 #include "lower/passes.h"
 
@@ -71,7 +72,7 @@ static void copy_outputs(const ir_io_parts *p, ir_id function, ir_id entry)
     bool emits = ir_literal(m, entry, 0) == SpvExecutionModelGeometry;
     IR_WALK(m, id, function) {
         ir_op op = ir_op_of(m, id);
-        if (emits ? op == IR_OP_EMIT_VERTEX || op == IR_OP_EMIT_STREAM_VERTEX : op == IR_OP_RETURN)
+        if (emits ? ir_emits_vertex(op) : op == IR_OP_RETURN)
             copy_all(p, ir_builder_before(m, id), entry, true);
     }
 }

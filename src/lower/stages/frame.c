@@ -7,11 +7,13 @@
 #include "analysis/alias.h"
 #include "analysis/pointers.h"
 #include "analysis/shader_info.h"
-#include "ir/constants.h"
+#include "ir/builder.h"
 #include "ir/control.h"
 #include "ir/stages.h"
 
-enum { CHEAP = 6, GROWTH_FACTOR = 32, FREE_GROWTH = 1 << 18 };
+enum { CHEAP = 6 };
+/* Copies may grow by a factor and an amount. Past the first pair they are shared, and past the second refused. */
+enum { COPY_FACTOR = 8, FREE_COPIES = 1 << 12, GROWTH_FACTOR = 32, FREE_GROWTH = 1 << 18 };
 
 typedef struct life {
     uint32_t start, first_use, end; /* Places in the text, from 1. */
@@ -84,6 +86,40 @@ static void note_use(planner *p, const ir_words *loops, ir_id value, uint32_t at
     }
     l->first_use = l->end ? IR_MIN(l->first_use, at) : at;
     l->end = IR_MAX(l->end, end);
+}
+
+/* At worst, each call inside a construct is followed by a copy of that construct and of all that comes after it. */
+static bool may_grow_much(const ir_module *m, ir_id function)
+{
+    uint64_t size = 0;
+    uint64_t copies = 0;
+    uint64_t calls = 0;
+    uint64_t outermost = 0;
+    IR_WALK(m, id, function) {
+        bool is_nested = ir_parent(m, id) != ir_first_region(m, function);
+        outermost = is_nested ? outermost : size;
+        if (is_nested && ir_is_shader_call(m, id)) {
+            calls++;
+            copies += size - outermost;
+        }
+        size++;
+        copies += calls;
+    }
+    return copies > size * COPY_FACTOR + FREE_COPIES;
+}
+
+static void add_joins(ir_module *m, ir_id function)
+{
+    ir_map has_join = {0};
+    IR_WALK(m, id, function) {
+        ir_id around = ir_is_shader_call(m, id) ? ir_enclosing(m, id) : function;
+        for (; around != function && !ir_map_get(&has_join, around); around = ir_enclosing(m, around)) {
+            ir_map_set(m->context, &has_join, around, 1);
+            ir_builder b = ir_builder_before(m, ir_skip_phis(m, around));
+            if (!ir_has_trait(m, b.before, IR_TERMINATOR))
+                ir_build(&b, IR_RECIPE(.op = IR_OP_RESUME_IN, IR_OPERANDS(ir_constant_u32(m, 0))));
+        }
+    }
 }
 
 static void find_lives(planner *p, ir_id function)
@@ -187,13 +223,15 @@ ir_call_frame ir_plan_call_frame(ir_module *m, ir_id entry_point)
     planner p = {.m = m};
     if (!has_calls(m, function))
         return p.frame;
+    if (may_grow_much(m, function))
+        add_joins(m, function);
     p.lives = ir_scratch_zeroed(m->context, m->node_count, sizeof *p.lives);
     find_lives(&p, function);
     add_private_variables(&p, entry_point);
     p.frame.budget = (uint64_t)p.order.count * GROWTH_FACTOR + FREE_GROWTH;
     for (uint32_t i = 0; i < p.order.count; i++) {
         ir_id id = p.order.items[i];
-        if (ir_is_shader_call(m, id))
+        if (ir_is_shader_call(m, id) || ir_op_of(m, id) == IR_OP_RESUME_IN)
             add_site(&p, id);
         else if (p.lives[id].end)
             ir_push(m->context, &p.live, id);

@@ -10,7 +10,7 @@ typedef struct ir_kept {
 } ir_kept;
 
 typedef struct ir_call_site {
-    ir_id call;
+    ir_id call;                      /* Or a resume_in without its number, where paths join in one resume shader. */
     uint32_t first_kept, kept_count; /* Each comes after its operands. */
 } ir_call_site;
 

@@ -5,12 +5,12 @@
  * Leaves: emit_vertex_at and end_primitive_at in place of SPIR-V's instructions, nothing emitted past OutputVertices,
  *         and a set_emitted for each stream before each return.
  */
-#include "ir/control.h"
 #include "ir/rewrite.h"
 #include "ir/stages.h"
 #include "lower/expression.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
+#include "lower/stages/build.h"
 #include "lower/system/values.h"
 
 /* DROPPED stays 0 unless incomplete strips are dropped. Their vertices still count against the maximum. */
@@ -29,24 +29,17 @@ static ir_id counter_of(ir_builder *b, const counting *c, counter which, ir_id s
     return ir_build_deref(b, c->counters[which], stream);
 }
 
-static ir_id load(ir_builder *b, ir_id pointer)
+static ir_id read_limit(ir_builder *b, const counting *c, limit which)
 {
-    if (!ir_is_pointer(b->m, pointer))
-        return pointer;
-    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
-}
-
-static void store(ir_builder *b, ir_id pointer, ir_id value)
-{
-    ir_build(b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(pointer, value)));
+    return ir_is_pointer(b->m, c->limits[which]) ? ir_load_whole(b, c->limits[which]) : c->limits[which];
 }
 
 /* Gives the sum. */
 static ir_id add_to(ir_builder *b, ir_id pointer, ir_id amount)
 {
-    ir_id before = load(b, pointer);
+    ir_id before = ir_load_whole(b, pointer);
     ir_id sum = IR_EMIT(b, IR_X(IADD, before, amount));
-    store(b, pointer, sum);
+    ir_store_whole(b, pointer, sum);
     return sum;
 }
 
@@ -54,25 +47,20 @@ static void emit_vertex(ir_builder *b, const counting *c, ir_id stream)
 {
     ir_module *m = b->m;
     ir_id vertices = counter_of(b, c, VERTICES, stream);
-    ir_id vertex = load(b, vertices);
-    ir_id dropped = c->drops ? load(b, counter_of(b, c, DROPPED, stream)) : IR_NONE;
+    ir_id vertex = ir_load_whole(b, vertices);
+    ir_id dropped = c->drops ? ir_load_whole(b, counter_of(b, c, DROPPED, stream)) : IR_NONE;
     ir_id emitted = c->drops ? IR_EMIT(b, IR_X(IADD, vertex, dropped)) : vertex;
-    ir_id most = load(b, c->limits[MOST_VERTICES]);
-    ir_id branch = ir_create_construct(m, IR_OP_IF, IR_EMIT(b, IR_X(ULT, emitted, most)));
-    ir_insert_before(m, branch, b->before);
-    IR_FOR_EACH_REGION(m, region, branch)
-        ir_append(m, region, ir_create_jump(m, branch, 0));
-    ir_builder inner = *b;
-    inner.before = ir_terminator(m, ir_first_region(m, branch));
+    ir_id most = read_limit(b, c, MOST_VERTICES);
+    ir_builder inner = ir_only_where(b, IR_EMIT(b, IR_X(ULT, emitted, most)));
     b = &inner;
 
     ir_id strip = counter_of(b, c, STRIP, stream);
-    ir_id place = load(b, strip);
+    ir_id place = ir_load_whole(b, strip);
     ir_build(b, IR_RECIPE(.op = IR_OP_EMIT_VERTEX_AT, IR_OPERANDS(stream, vertex, place)));
-    store(b, vertices, IR_EMIT(b, IR_X(IADD, vertex, IR_K(1))));
+    ir_store_whole(b, vertices, IR_EMIT(b, IR_X(IADD, vertex, IR_K(1))));
     ir_id length = IR_EMIT(b, IR_X(IADD, place, IR_K(1)));
-    store(b, strip, length);
-    ir_id whole = load(b, c->limits[WHOLE_PRIMITIVE]);
+    ir_store_whole(b, strip, length);
+    ir_id whole = read_limit(b, c, WHOLE_PRIMITIVE);
     ir_id added = IR_EMIT(b, IR_X(SELECT, ir_type_of(m, place), IR_X(UGE, length, whole), IR_K(1), IR_K(0)));
     add_to(b, counter_of(b, c, PRIMITIVES, stream), added);
 }
@@ -82,11 +70,11 @@ static ir_id end_strip(ir_builder *b, const counting *c, ir_id stream, ir_id *le
 {
     ir_id vertices = counter_of(b, c, VERTICES, stream);
     ir_id strip = counter_of(b, c, STRIP, stream);
-    *length = load(b, strip);
-    store(b, strip, ir_constant_u32(b->m, 0));
+    *length = ir_load_whole(b, strip);
+    ir_store_whole(b, strip, ir_constant_u32(b->m, 0));
     if (!c->drops)
-        return load(b, vertices);
-    ir_id whole = load(b, c->limits[WHOLE_PRIMITIVE]);
+        return ir_load_whole(b, vertices);
+    ir_id whole = read_limit(b, c, WHOLE_PRIMITIVE);
     ir_id lost = IR_EMIT(b, IR_X(SELECT, IR_X(ULT, *length, whole), *length, IR_K(0)));
     add_to(b, counter_of(b, c, DROPPED, stream), lost);
     return add_to(b, vertices, IR_EMIT(b, IR_X(INEG, lost)));
@@ -100,7 +88,7 @@ static ir_id count_emission(ir_builder *b, ir_id id, const void *user)
         return id;
     ir_id stream = ir_operand_count(m, id) ? ir_operand(m, id, 0) : ir_constant_u32(m, 0);
     stream = IR_EMIT(b, IR_X(UCONVERT, ir_int_type(m, 32, false), stream));
-    if (op == IR_OP_EMIT_VERTEX || op == IR_OP_EMIT_STREAM_VERTEX) {
+    if (ir_emits_vertex(op)) {
         emit_vertex(b, user, stream);
     } else {
         ir_id length = IR_NONE;
@@ -119,7 +107,7 @@ static ir_id give_counts(ir_builder *b, ir_id id, const void *user)
         ir_id stream = ir_constant_u32(b->m, i);
         ir_id length = IR_NONE;
         ir_id kept = end_strip(b, c, stream, &length);
-        ir_id primitives = load(b, counter_of(b, c, PRIMITIVES, stream));
+        ir_id primitives = ir_load_whole(b, counter_of(b, c, PRIMITIVES, stream));
         ir_build(b, IR_RECIPE(.op = IR_OP_SET_EMITTED, IR_OPERANDS(stream, kept, primitives)));
     }
     return id;
@@ -178,7 +166,7 @@ static ir_id settle_limit(ir_module *m, const ir_words *entries, limit which)
     ir_id variable = add_private(m, entries, ir_type_of(m, first));
     for (uint32_t i = 0; i < entries->count; i++) {
         ir_builder b = ir_builder_at_start(m, ir_operand(m, entries->items[i], 0));
-        store(&b, variable, limit_of(m, entries->items[i], which));
+        ir_store_whole(&b, variable, limit_of(m, entries->items[i], which));
     }
     return variable;
 }

@@ -8,11 +8,10 @@
  * The function is first cut after each call, and what is cut off is set aside as the call's tail. A resume shader is a
  * copy of a tail, and then of whatever its jumps lead to. Each enclosing construct becomes a block for that.
  */
-#include "ir/control.h"
 #include "ir/copy.h"
 #include "ir/stages.h"
-#include "lower/expression.h"
 #include "lower/passes.h"
+#include "lower/stages/build.h"
 #include "lower/stages/frame.h"
 #include "lower/system/values.h"
 
@@ -28,11 +27,6 @@ typedef struct splitter {
     ir_words loads; /* By node: the slot that it was loaded from. */
     ir_words targets, blocks;
 } splitter;
-
-static ir_id load(ir_builder *b, ir_id pointer)
-{
-    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
-}
 
 static void end_region(ir_module *m, ir_id region, ir_op op)
 {
@@ -58,11 +52,15 @@ static void cut(splitter *s, uint32_t index)
         ir_kept kept = s->frame.kept.items[site.first_kept + i];
         if (!kept.slot)
             continue;
-        ir_id value = ir_op_of(m, kept.id) == IR_OP_VARIABLE ? load(&b, kept.id) : kept.id;
+        ir_id value = ir_op_of(m, kept.id) == IR_OP_VARIABLE ? ir_load_whole(&b, kept.id) : kept.id;
         ir_id slot = ir_build_part_pointer(&b, s->stack, kept.slot - 1);
-        ir_build(&b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(slot, value)));
+        ir_store_whole(&b, slot, value);
     }
-    ir_build(&b, IR_RECIPE(.op = IR_OP_RESUME_IN, IR_OPERANDS(ir_constant_u32(m, index + 1))));
+    ir_id number = ir_constant_u32(m, index + 1);
+    if (ir_op_of(m, site.call) == IR_OP_RESUME_IN)
+        ir_set_operand(m, site.call, 0, number);
+    else
+        ir_build(&b, IR_RECIPE(.op = IR_OP_RESUME_IN, IR_OPERANDS(number)));
     s->tails[index] = ir_create_region(m, NULL, 0);
     ir_table_set(m->context, &s->homes, s->tails[index], ir_parent(m, site.call));
     ir_move_rest(m, ir_next(m, site.call), s->tails[index]);
@@ -81,9 +79,9 @@ static void restore(splitter *s, ir_call_site site, ir_id body)
     for (uint32_t i = site.first_kept; i < site.first_kept + site.kept_count; i++) {
         ir_id id = kept[i].id;
         bool is_variable = ir_op_of(m, id) == IR_OP_VARIABLE;
-        ir_id value = kept[i].slot ? load(&b, ir_build_part_pointer(&b, s->stack, kept[i].slot - 1)) : IR_NONE;
+        ir_id value = kept[i].slot ? ir_load_whole(&b, ir_build_part_pointer(&b, s->stack, kept[i].slot - 1)) : IR_NONE;
         if (value && is_variable) {
-            ir_build(&b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(ir_copy_of(&s->copier, id), value)));
+            ir_store_whole(&b, ir_copy_of(&s->copier, id), value);
         } else if (value) {
             ir_at(m, value)->flags |= ir_at(m, id)->flags & (IR_RELAXED | IR_NON_UNIFORM);
             ir_substitute(&s->copier, id, value);

@@ -12,6 +12,7 @@
 #include "lower/expression.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
+#include "lower/stages/build.h"
 #include "lower/system/values.h"
 
 /* In slots of four words: how a patch's record and a vertex's record begin. */
@@ -73,9 +74,9 @@ static ir_id load_built_in(ir_builder *b, const stage *s, uint32_t built_in)
         ir_list_in_interface(m, s->entry_point, place.variable);
     }
     if (ir_shape_of_type(m, place.type).kind != IR_KIND_INT || ir_shape_of_type(m, place.type).lanes != 1)
-        refuse(m, place.variable, "PrimitiveId and PatchVertices must be integers");
+        refuse(m, place.variable, "a built-in that must be an integer is not");
     ir_id pointer = place.member == IR_WHOLE ? place.variable : ir_build_part_pointer(b, place.variable, place.member);
-    ir_id value = ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = place.type, IR_OPERANDS(pointer)));
+    ir_id value = ir_load_whole(b, pointer);
     return IR_EMIT(b, IR_X(UCONVERT, ir_int_type(m, 32, false), value));
 }
 
@@ -192,8 +193,10 @@ static ir_id cover_buffers(ir_builder *b, ir_id barrier, const void *user)
     uint64_t semantics = 0;
     ir_known_splat(m, ir_operand(m, barrier, 1), &scope);
     ir_known_splat(m, ir_operand(m, barrier, 2), &semantics);
+    /* Only Vulkan's memory model lets this stage have the scope of a workgroup. */
+    uint32_t patch = m->memory_model == SpvMemoryModelVulkan ? SpvScopeWorkgroup : SpvScopeDevice;
     if (scope == SpvScopeSubgroup || scope == SpvScopeInvocation)
-        ir_set_operand(m, barrier, 1, ir_constant_u32(m, SpvScopeWorkgroup));
+        ir_set_operand(m, barrier, 1, ir_constant_u32(m, patch));
     uint32_t added = ACQUIRE_RELEASE | BUFFERS | (m->memory_model == SpvMemoryModelVulkan ? AVAILABLE_AND_VISIBLE : 0);
     ir_set_operand(m, barrier, 2, ir_constant_u32(m, ((uint32_t)semantics & ~(uint32_t)ORDERING) | added));
     return barrier;
@@ -213,6 +216,29 @@ static ir_id lower_instruction(ir_builder *b, ir_id id, const void *user)
     ir_id value = lower_access(b, s, id);
     b->changed = true;
     return !value && is_level(built_in) && s->arguments->keep_levels ? id : value;
+}
+
+/* The invocations share their outputs, so one stores while the others wait. */
+static bool store_initializers(ir_module *m, const stage *s)
+{
+    enum { OUTPUTS_IN_VULKAN_MODEL = 0x1000 };
+    ir_builder inner = {0};
+    for (uint32_t i = 2; i < ir_operand_count(m, s->entry_point); i++) {
+        ir_id variable = ir_operand(m, s->entry_point, i);
+        if (ir_storage(m, variable) != SpvStorageClassOutput || !ir_operand(m, variable, 0))
+            continue;
+        if (!inner.m) {
+            ir_builder b = ir_builder_at_start(m, ir_operand(m, s->entry_point, 0));
+            ir_id invocation = load_built_in(&b, s, SpvBuiltInInvocationId);
+            inner = ir_only_where(&b, IR_EMIT(&b, IR_X(IEQ, invocation, IR_K(0))));
+            ir_id all = ir_constant_u32(m, SpvScopeWorkgroup);
+            ir_id own = ir_constant_u32(m, SpvScopeInvocation);
+            ir_id memory = ir_constant_u32(m, m->memory_model == SpvMemoryModelVulkan ? OUTPUTS_IN_VULKAN_MODEL : 0);
+            ir_build(&b, IR_RECIPE(.op = IR_OP_CONTROL_BARRIER, IR_OPERANDS(all, own, memory)));
+        }
+        ir_store_whole(&inner, variable, ir_operand(m, variable, 0));
+    }
+    return inner.m;
 }
 
 static bool has_moved(const ir_module *m, const stage *s, ir_id variable)
@@ -266,14 +292,24 @@ bool ir_lower_tess_io(ir_module *m, const ir_lower_tess_io_arguments *arguments)
     const ir_lower_io_arguments all = {arguments->options, IR_MODE_IN | IR_MODE_OUT};
     ir_id buffers[2] = {IR_NONE, IR_NONE};
     ir_map lowered = {0};
+    IR_ARRAY(stage) stages = {0};
     bool changed = false;
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
         stage s = {arguments, entry, ir_literal(m, entry, 0) == SpvExecutionModelTessellationControl, buffers};
-        if (!s.is_control && ir_literal(m, entry, 0) != SpvExecutionModelTessellationEvaluation)
+        if ((!s.is_control && ir_literal(m, entry, 0) != SpvExecutionModelTessellationEvaluation) ||
+            ir_is_declaration(m, ir_operand(m, entry, 0)))
             continue;
-        changed |= !changed && ir_lower_io(m, &all);
-        changed |= lower_stage(m, &s, &lowered);
+        IR_PUSH(m->context, &stages, s);
+        changed |= s.is_control && store_initializers(m, &s);
     }
+    /* Only now, since entry points may share them. */
+    for (uint32_t i = 0; changed && i < stages.count; i++)
+        for (uint32_t k = 2; stages.items[i].is_control && k < ir_operand_count(m, stages.items[i].entry_point); k++)
+            if (ir_storage(m, ir_operand(m, stages.items[i].entry_point, k)) == SpvStorageClassOutput)
+                ir_set_operand(m, ir_operand(m, stages.items[i].entry_point, k), 0, IR_NONE);
+    changed |= stages.count && ir_lower_io(m, &all);
+    for (uint32_t i = 0; i < stages.count; i++)
+        changed |= lower_stage(m, &stages.items[i], &lowered);
     /* For the built-ins that the addresses come from. */
     if (lowered.count)
         ir_lower_io(m, &all);

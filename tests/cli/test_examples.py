@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 import struct
 import subprocess
 import unittest
 from pathlib import Path
 
-from harness import EXAMPLES, SHALE, CommandTest, Done
+from harness import EXAMPLES, ROOT, SHALE, CommandTest, Done
 from test_cases import CASES, OUTPUT_WORDS, header, words
 
 # Binding 0 is the standard input, binding 1 the output. Push constants and a kernel's arguments are their addresses.
@@ -142,6 +143,11 @@ class Examples(CommandTest):
         self.assertEqual(done.stdout[:4], packed([42 * 42]))
         self.assertEqual(done.stderr, b'a"; int x = 1/0; //\n#error ??/\\%s')
         self.assertIn(rb"\043error", (self.folder / "shader.c").read_bytes().partition(b"invocation *self")[2])
+
+    @unittest.skipUnless(shutil.which("c++"), "there is no C++ compiler")
+    def test_header_is_also_cpp(self) -> None:
+        flags = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", f"-I{ROOT / 'include'}"]
+        self.program("c++", *flags, "-xc++", "-", given=b"#include <shale/ir.h>")
 
     def test_what_c_lacks_is_refused(self) -> None:
         source = "layout(binding = 0, r32f) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(1)); }"

@@ -113,6 +113,28 @@ static ir_id find_destination(const ir_module *m, ir_id vector)
     return is_stored && !ir_write_mask(m, next) && ir_at(m, vector)->scratch == 1 ? ir_operand(m, next, 0) : IR_NONE;
 }
 
+/* Moves a store up to the arithmetic that only it uses, which can then write the lanes itself. */
+static void join_source(ir_module *m, ir_id store)
+{
+    ir_id declaration = ir_operand(m, store, 0);
+    ir_id value = ir_operand(m, store, 1);
+    if (ir_parent(m, value) != ir_parent(m, store) || ir_at(m, value)->scratch != 1 ||
+        (!ir_has_trait(m, value, IR_PER_LANE) && ir_op_of(m, value) != IR_OP_DOT))
+        return;
+    bool passes_declaration = false;
+    ir_id at = store;
+    for (uint32_t i = 0; i < WINDOW && at != value; i++, at = ir_previous(m, at))
+        passes_declaration |= at == declaration;
+    if (at != value)
+        return;
+    ir_unlink(m, store);
+    ir_insert_after(m, store, value);
+    if (passes_declaration) {
+        ir_unlink(m, declaration);
+        ir_insert_before(m, declaration, value);
+    }
+}
+
 static void lower_vector(ir_module *m, ir_id vector)
 {
     ir_builder b = {.m = m};
@@ -142,8 +164,12 @@ static void lower_vector(ir_module *m, ir_id vector)
         return;
     }
     ir_id to = given ? given : ir_build_node(&b, ir_create_register(m, type, flags & IR_RELAXED));
-    for (uint32_t i = 0; i < stores; i++)
-        ir_build(&b, IR_RECIPE(.op = IR_OP_STORE_REGISTER, IR_OPERANDS(to, values[i]), IR_LITERALS(masks[i])));
+    for (uint32_t i = 0; i < stores; i++) {
+        ir_id store =
+            ir_build(&b, IR_RECIPE(.op = IR_OP_STORE_REGISTER, IR_OPERANDS(to, values[i]), IR_LITERALS(masks[i])));
+        if (!given)
+            join_source(m, store);
+    }
     if (given) {
         ir_remove(m, ir_next(m, vector));
         ir_remove(m, vector);

@@ -8,7 +8,7 @@ BUILD = MAKEFLAGS= cmake --build --parallel $(JOBS) --preset
 export SPIRV_TOOLS_BIN ?= $(CURDIR)/build/peers/bin
 export PATH := $(SPIRV_TOOLS_BIN):$(PATH)
 
-.PHONY: all run test lint format bench examples install clean
+.PHONY: all run test cross lint format bench examples install package clean
 
 all: build/.configured
 	@$(BUILD) release
@@ -31,6 +31,11 @@ test:
 	$(BUILD) debug
 	ctest --preset debug --parallel $(JOBS)
 	tests/release.sh
+	tests/package.sh
+
+cross: all
+	@tools/install-dependencies.sh cross
+	JOBS=$(JOBS) tests/cross.sh
 
 lint:
 	@tools/install-dependencies.sh lint
@@ -52,6 +57,9 @@ examples:
 
 install: all
 	cmake --install build --prefix $(PREFIX)
+
+package: all
+	cpack --config build/CPackConfig.cmake
 
 clean:
 	rm -rf build

@@ -1,5 +1,7 @@
 # The `shale` command. It sees the public headers alone.
 
+find_package(Threads REQUIRED)
+
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/cli/main\\.c$")
 
@@ -11,7 +13,7 @@ target_link_libraries(shale_command PUBLIC shale_core Threads::Threads m)
 
 add_executable(shale cli/main.c)
 target_link_libraries(shale PRIVATE shale_command)
-install(TARGETS shale)
+shale_export(shale command)
 
 if(SHALE_PNG)
     # Archives where there are any: loading two more shared libraries takes longer than optimising a shader.

@@ -7,7 +7,10 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # A fused multiply-add would make folded constants depend on the host.
-add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_compile_options(-fno-semantic-interposition)
+endif()
 
 # -O3 is no faster here, and a sixth larger.
 string(REPLACE -O3 -O2 CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
@@ -19,6 +22,11 @@ else()
     set(SHALE_SHORT_LOOPS -fno-vectorize -fno-unroll-loops)
 endif()
 add_compile_options("$<$<CONFIG:Release>:${SHALE_SHORT_LOOPS}>")
+
+# Its isnan and the like are macros that convert a double to float in an arm that is not taken.
+if(MINGW)
+    add_compile_options(-Wno-float-conversion)
+endif()
 
 if(SHALE_WERROR)
     add_compile_options(-Werror)
@@ -45,8 +53,6 @@ if(SHALE_LTO)
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C)
 endif()
-
-find_package(Threads REQUIRED)
 
 # What programs outside the core may use of the system.
 set(SHALE_POSIX _XOPEN_SOURCE=700 _DEFAULT_SOURCE)

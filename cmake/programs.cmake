@@ -1,15 +1,20 @@
 # examples/NAME.c is the target example-NAME. The benchmarks are built only on request.
 
+set(public_library shale_static)
+if(TARGET shale_shared)
+    set(public_library shale_shared)
+endif()
+
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
 foreach(source IN LISTS example_sources)
     cmake_path(GET source STEM name)
     add_executable(example-${name} ${source})
-    target_link_libraries(example-${name} PRIVATE shale_shared)
+    target_link_libraries(example-${name} PRIVATE ${public_library})
 endforeach()
 
 add_library(bench_support STATIC EXCLUDE_FROM_ALL bench/support.c)
 target_compile_definitions(bench_support PUBLIC ${SHALE_POSIX})
-target_link_libraries(bench_support PUBLIC shale_shared)
+target_link_libraries(bench_support PUBLIC ${public_library})
 add_custom_target(benchmarks)
 
 # bench/NAME.c is the target bench-NAME. Further arguments are libraries.

@@ -2,12 +2,20 @@
 # cli/test_*.py  end-to-end tests of the command, which they find in $SHALE
 # A folder with a CMakeLists.txt of its own is added as it is.
 
-find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 include_directories(${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
 add_compile_definitions(${SHALE_POSIX} SHALE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# These need nothing but the core, and so run on every platform.
+add_subdirectory(file_tests)
+add_subdirectory(rules)
+if(EMSCRIPTEN)
+    return()
+endif()
+
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_package(Threads REQUIRED)
 set(test_libraries shale_core ${CMOCKA_LIBRARY} Threads::Threads m)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 if(support_sources)
@@ -24,6 +32,11 @@ foreach(source IN LISTS unit_sources)
     add_test(NAME unit-${name} COMMAND unit-${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_subdirectory(random)
+if(NOT SHALE_COMMAND)
+    return()
+endif()
+
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script IN LISTS command_tests)
     cmake_path(GET script STEM name)
@@ -34,6 +47,7 @@ foreach(script IN LISTS command_tests)
 endforeach()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "/(file_tests|rules|random)/CMakeLists.txt$")
 foreach(folder IN LISTS folders)
     cmake_path(GET folder PARENT_PATH folder)
     add_subdirectory(${folder})

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks the optimised build in build/: its exports, an installed copy, and a fixed sample of the corpus.
+# Checks the optimised build in build/: its exports, and a fixed sample of the corpus.
 set -eu
 cd "$(dirname "$0")/.."
 shared=../shared
@@ -19,12 +19,7 @@ if objdump -t build/libshale.a | grep -E ' O (\.t?data|\.t?bss|\*COM\*)' | grep 
     exit 1
 fi
 
-echo "== A program builds against an installed copy"
-cmake --install build --prefix "$work/prefix" >/dev/null
-package=$(dirname "$(find "$work/prefix" -name shale.pc)")
-# shellcheck disable=SC2046
-cc examples/variants.c -o "$work/variants" $(PKG_CONFIG_PATH=$package pkg-config --cflags --libs shale)
-LD_LIBRARY_PATH=$package/.. "$work/variants" examples/blur.comp.spv radius 1 4
+echo "== The example builds as its comment says"
 cc examples/variants.c -Iinclude build/libshale.a -lm -o "$work/variants"
 "$work/variants" examples/blur.comp.spv radius 1 4 >/dev/null
 

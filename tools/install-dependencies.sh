@@ -1,11 +1,15 @@
 #!/bin/sh
-# Installs what is missing for `build`, `test`, `bench` or `lint`: Debian packages with apt, and newer tools from
-# conda-forge into build/ where micromamba exists. Ends by listing what has to be skipped.
+# Installs what is missing for `build`, `test`, `cross`, `bench` or `lint`: Debian packages with apt, and newer tools
+# from conda-forge into build/ where micromamba exists. Ends by listing what has to be skipped.
 set -eu
 cd "$(dirname "$0")/.."
 
 have() {
     command -v "$1" >/dev/null
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
 apt_install() {
@@ -15,16 +19,14 @@ apt_install() {
     fi
     missing=
     for package; do
-        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
             missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
     echo "Installing with apt:$missing"
-    as_root=
-    [ "$(id -u)" = 0 ] || as_root=sudo
-    $as_root apt-get update -qq
+    as_root apt-get update -qq
     # shellcheck disable=SC2086
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
     rm -f build/.configured # So that CMake finds a new library.
 }
 
@@ -60,13 +62,21 @@ build)
     ;;
 test)
     install_build_tools
-    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev pkgconf python3
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev pkgconf python3 git g++ dpkg-dev file
     if ! install_khronos_tools; then
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."
         echo "SKIPPED: the corpus checks (validity, interface, equivalence on lavapipe, damaged input)"
         echo "SKIPPED: tests whose shaders need a newer glslang (subgroup rotation, cooperative matrices)"
     fi
+    ;;
+cross)
+    if have dpkg && ! dpkg --print-foreign-architectures | grep -q arm64; then
+        echo "Letting apt install arm64 packages"
+        as_root dpkg --add-architecture arm64
+    fi
+    apt_install ninja-build python3 gcc-mingw-w64-x86-64-win32 emscripten nodejs \
+        gcc-aarch64-linux-gnu libc6-dev-arm64-cross libcmocka-dev:arm64 qemu-user
     ;;
 bench)
     apt_install python3
@@ -80,7 +90,7 @@ lint)
         echo "SKIPPED without micromamba: ruff, mypy, and the check that the generated grammar is current"
     ;;
 *)
-    echo "usage: $0 build|test|bench|lint" >&2
+    echo "usage: $0 build|test|cross|bench|lint" >&2
     exit 2
     ;;
 esac

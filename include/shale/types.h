@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 /* Marks a function that the library exports. */
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(SHALE_BUILDING)
+#define SHALE_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define SHALE_API __attribute__((visibility("default")))
 #else
 #define SHALE_API

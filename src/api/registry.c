@@ -135,7 +135,7 @@ static bool is_word(word w, const char *text)
 static bool parse_number(word w, uint64_t largest, uint64_t *value)
 {
     static const char digits[] = "0123456789abcdef";
-    uint64_t radix = w.length > 2 && !strncmp(w.text, "0x", 2) ? 16 : 10;
+    uint32_t radix = w.length > 2 && !strncmp(w.text, "0x", 2) ? 16 : 10;
     *value = 0;
     for (int i = radix == 16 ? 2 : 0; i < w.length; i++) {
         char letter = w.text[i];

@@ -13,7 +13,11 @@
 #include <stdbool.h>
 
 #if defined(__GNUC__)
+#if defined(__MINGW32__) && !defined(__clang__) /* There `printf` means Microsoft's, which C17 mode does not use. */
+#define IR_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#else
 #define IR_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#endif
 #define IR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define IR_HOT_INLINE static inline __attribute__((always_inline))
 #define IR_COLD __attribute__((cold, noinline))

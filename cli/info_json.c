@@ -172,6 +172,22 @@ static void write_variable_lists(json *j, const shale_variable_info *const *vari
     }
 }
 
+static void write_push_ranges(json *j, const shale_push_range *const *ranges)
+{
+    open_group(j, "push_ranges", '[');
+    for (; *ranges; ranges++) {
+        open_group(j, NULL, '{');
+        write_number(j, "set", (*ranges)->set);
+        write_number(j, "binding", (*ranges)->binding);
+        write_number(j, "element", (*ranges)->element);
+        write_number(j, "offset", (*ranges)->offset);
+        write_number(j, "size", (*ranges)->size);
+        write_number(j, "loads", (*ranges)->loads);
+        close_group(j, '}');
+    }
+    close_group(j, ']');
+}
+
 static void write_entry_point(json *j, const shale_entry_point_info *entry)
 {
     open_group(j, NULL, '{');
@@ -190,6 +206,7 @@ static void write_entry_point(json *j, const shale_entry_point_info *entry)
     }
     close_group(j, ']');
     write_variable_lists(j, entry->variables);
+    write_push_ranges(j, entry->push_ranges);
     write_counts(j, entry->counts);
     close_group(j, '}');
 }

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { MOST_PUSH_RANGES = 4 };
+
 /* Adds to a list with commas, which is NULL while it is empty. Takes over both. */
 static char *append(char *list, char *item)
 {
@@ -110,6 +112,14 @@ static char *describe_modes(const shale_mode_info *const *modes)
     return list;
 }
 
+static char *describe_push_range(const shale_push_range *range)
+{
+    char *list = cli_format("set %u, binding %u", range->set, range->binding);
+    list = append_number(list, "element", range->element ? range->element : SHALE_ABSENT);
+    list = append(list, cli_format("%u bytes at %u", range->size, range->offset));
+    return append_number(list, "loads", range->loads);
+}
+
 static void print_entry_point(const shale_entry_point_info *entry)
 {
     fputs("\nentry point ", stdout);
@@ -120,6 +130,8 @@ static void print_entry_point(const shale_entry_point_info *entry)
     add_fact(&facts, "workgroup size", describe_workgroup(entry));
     add_fact(&facts, "modes", describe_modes(entry->modes));
     add_fact(&facts, "instructions", describe_counts(entry->counts));
+    for (size_t i = 0; i < MOST_PUSH_RANGES && entry->push_ranges[i]; i++)
+        add_fact(&facts, i ? "" : "worth pushing", describe_push_range(entry->push_ranges[i]));
     cli_print_table(&facts);
     if (*entry->variables)
         putchar('\n');

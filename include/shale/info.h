@@ -81,6 +81,14 @@ typedef struct shale_mode_info {
     size_t parameter_count;
 } shale_mode_info;
 
+/* Bytes of a uniform buffer that are loaded at known offsets, and that a driver could put in registers beforehand. */
+typedef struct shale_push_range {
+    uint32_t set, binding;
+    uint32_t element;      /* In an array of buffers. */
+    uint32_t offset, size; /* Multiples of 16. */
+    uint32_t loads;        /* That it would save. Each loop around one, up to three, makes it count four times. */
+} shale_push_range;
+
 typedef struct shale_entry_point_info {
     const char *name;
     const char *stage;
@@ -89,6 +97,7 @@ typedef struct shale_entry_point_info {
     const shale_mode_info *const *modes;
     const shale_variable_info *const *variables; /* Those that it uses or lists, except private ones. */
     const shale_instruction_counts *counts;      /* Each function that it can reach counts once. */
+    const shale_push_range *const *push_ranges;  /* Most loads per byte first. They do not overlap. */
 } shale_entry_point_info;
 
 typedef struct shale_info {

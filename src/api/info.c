@@ -1,4 +1,5 @@
 /* Builds shale_info. It lies in the scratch memory of a context that nothing uses afterwards. */
+#include "analysis/push_ranges.h"
 #include "analysis/shader_info.h"
 #include "api/info_types.h"
 #include "api/spec_constants.h"
@@ -129,6 +130,17 @@ static const shale_mode_info *describe_mode(const ir_describer *d, ir_id note)
     return IR_KEEP(d->context, shale_mode_info, name, parameters.items, parameters.count);
 }
 
+static const shale_push_range *const *list_push_ranges(const ir_describer *d, const ir_words *functions)
+{
+    const ir_push_ranges ranges = ir_find_push_ranges(d->m, d->context, functions);
+    const shale_push_range **list = ir_scratch_zeroed(d->context, ranges.count + 1, sizeof *list);
+    for (uint32_t i = 0; i < ranges.count; i++) {
+        const ir_push_range *r = &ranges.items[i];
+        list[i] = IR_KEEP(d->context, shale_push_range, r->set, r->binding, r->element, r->offset, r->size, r->loads);
+    }
+    return list;
+}
+
 /* Adds its variables to `taken`. */
 static const shale_entry_point_info *describe_entry_point(ir_describer *d, ir_id entry_point, ir_map *taken)
 {
@@ -157,6 +169,7 @@ static const shale_entry_point_info *describe_entry_point(ir_describer *d, ir_id
         IR_KEEP(context, shale_entry_point_info, .modes = modes.items, .variables = variables.items, .counts = counts);
     info->name = ir_text(m, context, ir_operand(m, entry_point, 1));
     info->stage = ir_enumerant_text(context, SpvKindExecutionModel, shader.stage);
+    info->push_ranges = list_push_ranges(d, &shader.functions);
     memcpy(info->workgroup_size, shader.workgroup_size, sizeof info->workgroup_size);
     memcpy(info->workgroup_spec_id, shader.workgroup_spec_id, sizeof info->workgroup_spec_id);
     return info;

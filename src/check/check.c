@@ -156,7 +156,7 @@ static bool lowers_precision(const char *step)
 static bool try_version(checker *c, subject *s, const ir_trial *trial, const ir_outcome *before, uint32_t version,
                         bool *was_rounded)
 {
-    ir_outcome after = ir_trial_run(trial, s->modules[version], s->nodes[version], (ir_conditions){0});
+    ir_outcome after = ir_trial_run(trial, s->modules[version], s->nodes[version], (ir_conditions){.is_later = true});
     c->difference.length = 0;
     if (after.status && !after.fault && after.status != SHALE_ERROR_ARGUMENT) {
         note_reason(s, after.message);
@@ -213,6 +213,8 @@ static void try_input(void *argument)
     bool counts = !before.status;
     bool was_rounded = false;
     for (uint32_t version = 1; counts && version < c->culprit; version++) {
+        ir_trial_follow(&trial, c->versions[version].name, c->versions[version - 1].module,
+                        c->versions[version].module);
         ir_scratch_mark mark = ir_scratch_save(c->context);
         trial.rounds_midway |= lowers_precision(c->versions[version].name);
         counts = try_version(c, s, &trial, &before, version, &was_rounded);

@@ -14,6 +14,7 @@ typedef struct attempt {
     ir_run run;
     ir_contents *contents;
     uint32_t nudge;
+    bool is_later;
 } attempt;
 
 void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes, uint32_t nudge, ir_random *random)
@@ -70,6 +71,16 @@ static void launch_rays(attempt *a)
     a->run.ray_user = NULL;
 }
 
+static void bind_move(attempt *a, const ir_move *move)
+{
+    ir_binding binding = {.kind = IR_BIND_BUFFER, .slot = move->slot, .data = move->data, .size = move->size};
+    if (move->resource != IR_NO_RESOURCE) {
+        binding.data = a->contents[move->resource].bytes;
+        binding.size = a->trial->resources.items[move->resource].binding.size;
+    }
+    ir_run_bind(&a->run, &binding);
+}
+
 static void dispatch(attempt *a)
 {
     const ir_trial *trial = a->trial;
@@ -81,13 +92,15 @@ static void dispatch(attempt *a)
         else
             ir_run_bind(&a->run, &binding);
     }
+    for (uint32_t i = 0; a->is_later && i < trial->moves.count; i++)
+        bind_move(a, &trial->moves.items[i]);
     uint32_t stage = ir_literal(a->run.module, a->subject, 0);
     if (stage == SpvExecutionModelVertex)
         ir_run_vertices(&a->run, a->subject, IR_TRIAL_VERTICES);
     else if (stage == SpvExecutionModelFragment)
         ir_run_draw(&a->run, a->subject, IR_TRIAL_PICTURE_SIZE, IR_TRIAL_PICTURE_SIZE);
     else if (stage == SpvExecutionModelGLCompute || stage == SpvExecutionModelKernel)
-        ir_run_dispatch(&a->run, a->subject, (const uint32_t[]){trial->style % 2 ? IR_TRIAL_GROUPS : 1, 1, 1},
+        ir_run_dispatch(&a->run, a->subject, (const uint32_t[]){ir_trial_groups(trial), 1, 1},
                         (const uint32_t[]){4, 1, 1});
     else if (ir_is_primitive_stage(stage))
         ir_run_primitives(&a->run, a->subject, IR_TRIAL_PRIMITIVES, trial->style % 3 ? IR_TRIAL_PATCH_VERTICES : 4);
@@ -120,7 +133,7 @@ static void *copy_of(ir_context *context, const void *data, size_t size)
 ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject, ir_conditions conditions)
 {
     ir_context *context = trial->context;
-    attempt a = {trial, subject, .nudge = conditions.nudge,
+    attempt a = {trial, subject, .nudge = conditions.nudge, .is_later = conditions.is_later,
                  .contents = ir_scratch_zeroed(context, trial->resources.count + 1, sizeof *a.contents)};
     ir_random random = {conditions.nudge};
     for (uint32_t i = 0; i < trial->resources.count; i++) {

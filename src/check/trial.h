@@ -20,13 +20,33 @@ typedef struct ir_resource {
     bool is_written;
 } ir_resource;
 
+#define IR_NO_RESOURCE UINT32_MAX
+
+/* A buffer that a pass has added. It shares a resource's memory, or else has read-only data of its own. */
+typedef struct ir_move {
+    shale_slot slot;
+    uint32_t resource;
+    uint8_t *data;
+    size_t size;
+} ir_move;
+
 typedef struct ir_trial {
     ir_context *context;
     ir_random random;
     uint32_t style;     /* Decides the range of the numbers. */
     bool rounds_midway; /* A version computes in 16 bits, or reads back an output that it has narrowed. */
     IR_ARRAY(ir_resource) resources;
+    IR_ARRAY(ir_move) moves;
 } ir_trial;
+
+/* Along x. */
+static inline uint32_t ir_trial_groups(const ir_trial *trial)
+{
+    return trial->style % 2 ? IR_TRIAL_GROUPS : 1;
+}
+
+/* Adds the moves of the step that made `after` from `before`. `step` may be NULL. */
+void ir_trial_follow(ir_trial *trial, const char *step, const ir_module *before, ir_module *after);
 
 /* The bits of a scalar. */
 uint64_t ir_trial_number(ir_trial *trial, ir_shape shape);
@@ -56,6 +76,7 @@ typedef struct ir_conditions {
     bool is_reference;      /* Its run counts only if nothing undefined steers it. */
     uint32_t subgroup_size; /* 0 for the default. */
     uint32_t nudge;         /* If not 0, seeds a change of each float input in its last bits. */
+    bool is_later;          /* Not the original, so the moves count. */
     uint8_t *reached;
 } ir_conditions;
 

@@ -250,7 +250,11 @@ bool ir_lower_shader_calls(ir_module *m, const ir_lower_shader_calls_arguments *
     bool changed = false;
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
         ir_scratch_mark mark = ir_scratch_save(m->context);
-        changed |= ir_is_ray_stage(ir_literal(m, entry, 0)) && split(m, entry);
+        if (ir_is_ray_stage(ir_literal(m, entry, 0))) {
+            /* Only values can be saved on the stack. */
+            changed |= ir_registers_to_ssa(m, &(ir_registers_to_ssa_arguments){0});
+            changed |= split(m, entry);
+        }
         ir_scratch_restore(m->context, mark);
     }
     return changed;

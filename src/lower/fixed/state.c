@@ -9,14 +9,26 @@ void ir_refuse_fixed(const ir_fixed *f, const char *problem)
     ir_fail(f->m->context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "%s: %s", f->pass, problem);
 }
 
+static bool may_matter(const ir_fixed *f, ir_id variable)
+{
+    const ir_module *m = f->m;
+    if (f->stage != SpvExecutionModelFragment && ir_storage(m, variable) == SpvStorageClassInput)
+        return false;
+    ir_id type = ir_without_arrays(m, ir_pointee(m, variable));
+    return (ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationBuiltIn) && type != IR_BOOL) ||
+           ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationLocation) ||
+           ir_find_decoration(m, type, IR_ANY_MEMBER, SpvDecorationBuiltIn) ||
+           ir_find_decoration(m, type, IR_ANY_MEMBER, SpvDecorationLocation);
+}
+
 /* An access that stayed behind would escape the pass. */
 static void require_lowered(const ir_fixed *f)
 {
     ir_module *m = f->m;
     for (uint32_t i = 2; i < ir_operand_count(m, f->entry_point); i++) {
         ir_id variable = ir_operand(m, f->entry_point, i);
-        if (ir_at(m, variable)->scratch & IR_IO_USED && !ir_has_flag(m, variable, IR_VOLATILE))
-            ir_refuse_fixed(f, "lower-io cannot lower an input or output; inline calls and assign locations first");
+        if (ir_at(m, variable)->scratch & IR_IO_USED && may_matter(f, variable))
+            ir_refuse_fixed(f, "lower-io cannot lower an input or output; inline calls first");
     }
 }
 

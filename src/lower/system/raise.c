@@ -31,7 +31,7 @@ static void add_capabilities(ir_module *m, uint32_t built_in)
     }
 }
 
-static ir_built_in_place declare(ir_module *m, ir_id id)
+static ir_built_in_place declare(ir_module *m, ir_id entry_point, ir_id id)
 {
     uint32_t built_in = ir_literal(m, id, 0);
     ir_id type = ir_type_of(m, id);
@@ -40,12 +40,8 @@ static ir_built_in_place declare(ir_module *m, ir_id id)
     bool is_integer = ir_shape_of_type(m, type).kind == IR_KIND_INT;
     if (ir_op_of(m, id) == IR_OP_VOLATILE_VALUE && m->memory_model != SpvMemoryModelVulkan)
         ir_decorate_plainly(m, variable, SpvDecorationVolatile);
-    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
-        if (is_integer && ir_literal(m, entry, 0) == SpvExecutionModelFragment) {
-            ir_decorate_plainly(m, variable, SpvDecorationFlat);
-            break;
-        }
-    }
+    if (is_integer && entry_point && ir_literal(m, entry_point, 0) == SpvExecutionModelFragment)
+        ir_decorate_plainly(m, variable, SpvDecorationFlat);
     return (ir_built_in_place){variable, IR_WHOLE, type};
 }
 
@@ -53,10 +49,10 @@ static ir_built_in_place find_place(ir_module *m, const raiser *r, ir_id id)
 {
     uint32_t built_in = ir_literal(m, id, 0);
     ir_built_in_place place = ir_find_built_in(m, r->entry_point, SpvStorageClassInput, built_in);
-    if (!place.variable)
+    if (!place.variable && ir_literal_count(m, id) > 1)
         place = ir_find_built_in(m, IR_NONE, SpvStorageClassInput, built_in);
     if (!place.variable && ir_literal_count(m, id) == 1)
-        place = declare(m, id);
+        place = declare(m, r->entry_point, id);
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
         bool may_reach = entry == r->entry_point || (r->is_shared && r->entry_point &&
                                                      ir_literal(m, entry, 0) == ir_literal(m, r->entry_point, 0));

@@ -224,11 +224,16 @@ static ir_id move_words(ir_builder *b, ir_id id, const void *user)
     case IR_OP_PACK_DOUBLE2X32:
     case IR_OP_UNPACK_DOUBLE2X32:
         return ir_build_cast(b, ir_type_of(m, id), ir_operand(m, id, 0));
-    default: {
-        ir_id value = ir_split_group_move(b, id);
-        return value == id ? ir_split_wide_access(b, id, true) : value;
+    default:
+        break;
     }
-    }
+    bool is_scalar = ir_is_wide(m, id) && ir_shape_of(m, id).lanes == 1;
+    if (ir_carried_opcode(m, id) == SpvOpReadClockKHR && is_scalar)
+        return ir_build_cast(b, ir_type_of(m, id), ir_build_variant(b, id, ir_words_type(m, 2), 0, IR_NONE));
+    if (ir_carried_opcode(m, id) == SpvOpExpectKHR && ir_operand_count(m, id) && ir_type_of(m, ir_operand(m, id, 0)) == ir_type_of(m, id))
+        return ir_operand(m, id, 0);
+    ir_id value = ir_split_group_move(b, id);
+    return value == id ? ir_split_wide_access(b, id, true) : value;
 }
 
 /* By now every source and every use of a value is a cast, with perhaps some moves between them. */

@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "interp/interp.h"
+#include "ir/carried.h"
 #include "ir/constants.h"
 #include "ir/control.h"
 #include "ir/notes.h"
@@ -474,15 +475,6 @@ static inline uint32_t ir_literal_argument(const ir_subgroup *s, ir_id id, uint3
     if (ir_op_of(s->machine->m, literal) != IR_OP_LITERAL)
         ir_stop_malformed(s->machine);
     return ir_literal(s->machine->m, literal, 0);
-}
-
-/* The SPIR-V opcode of a carried instruction, constant or type; OpNop for any other node. */
-static inline uint32_t ir_carried_opcode(const ir_module *m, ir_id id)
-{
-    ir_op op = ir_op_of(m, id);
-    bool is_carried = op == IR_OP_CARRIED || op == IR_OP_CARRIED_QUERY || op == IR_OP_CARRIED_PURE ||
-                      op == IR_OP_CONSTANT_CARRIED || op == IR_OP_TYPE_CARRIED;
-    return is_carried ? ir_literal(m, id, 0) : SpvOpNop;
 }
 
 #endif

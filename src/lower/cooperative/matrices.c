@@ -7,6 +7,7 @@
  */
 #include "lower/cooperative/matrices.h"
 
+#include "ir/carried.h"
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "ir/rewrite.h"
@@ -24,14 +25,6 @@ enum { LARGEST_SPELLED_OUT = 1024 };
 
 /* ---- What can be lowered */
 
-static uint32_t carried_opcode(const ir_module *m, ir_id id)
-{
-    ir_op op = ir_op_of(m, id);
-    bool is_carried =
-        (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE) || op == IR_OP_TYPE_CARRIED || op == IR_OP_CONSTANT_CARRIED;
-    return is_carried ? ir_literal(m, id, 0) : 0;
-}
-
 static bool is_size(const ir_module *m, ir_id value)
 {
     return ir_is_constant(m, value) && ir_op_of(m, value) != IR_OP_UNDEF &&
@@ -41,7 +34,7 @@ static bool is_size(const ir_module *m, ir_id value)
 
 static bool is_matrix_type(const ir_module *m, ir_id type)
 {
-    if (ir_op_of(m, type) != IR_OP_TYPE_CARRIED || carried_opcode(m, type) != SpvOpTypeCooperativeMatrixKHR ||
+    if (ir_op_of(m, type) != IR_OP_TYPE_CARRIED || ir_carried_opcode(m, type) != SpvOpTypeCooperativeMatrixKHR ||
         ir_operand_count(m, type) != 5)
         return false;
     ir_shape component = ir_shape_of_type(m, ir_part_type(m, type, 0));
@@ -64,7 +57,7 @@ static ir_shape component_shape(const ir_module *m, ir_id value)
 /* The scalar that fills a matrix, if `id` is such a constant or instruction. */
 static ir_id filler_of(const ir_module *m, ir_id id)
 {
-    uint32_t opcode = carried_opcode(m, id);
+    uint32_t opcode = ir_carried_opcode(m, id);
     bool fills = ir_op_of(m, id) == IR_OP_CONSTRUCT || ir_op_of(m, id) == IR_OP_COMPOSITE ||
                  (opcode >= SpvOpConstantCompositeReplicateEXT && opcode <= SpvOpCompositeConstructReplicateEXT);
     return fills && is_matrix(m, id) && ir_operand_count(m, id) == 1 &&
@@ -84,10 +77,10 @@ static ir_op elementwise_op(const ir_module *m, ir_id id)
         {SpvOpSConvert, IR_OP_SCONVERT}, {SpvOpUConvert, IR_OP_UCONVERT}, {SpvOpConvertFToS, IR_OP_F2S},
         {SpvOpConvertFToU, IR_OP_F2U},   {SpvOpConvertSToF, IR_OP_S2F},   {SpvOpConvertUToF, IR_OP_U2F},
         {SpvOpBitcast, IR_OP_BITCAST}};
-    if (carried_opcode(m, id) == SpvOpMatrixTimesScalar)
+    if (ir_carried_opcode(m, id) == SpvOpMatrixTimesScalar)
         return component_shape(m, id).kind == IR_KIND_INT ? IR_OP_IMUL : IR_OP_FMUL;
     for (uint32_t i = 0; i < IR_COUNT_OF(ops); i++)
-        if (ops[i][0] == carried_opcode(m, id))
+        if (ops[i][0] == ir_carried_opcode(m, id))
             return (ir_op)ops[i][1];
     return IR_OP_NONE;
 }
@@ -116,7 +109,7 @@ static bool can_lower_elementwise(const ir_module *m, ir_id id)
 static bool can_lower(const ir_module *m, ir_id id)
 {
     uint32_t count = ir_operand_count(m, id);
-    switch (carried_opcode(m, id)) {
+    switch (ir_carried_opcode(m, id)) {
     case SpvOpCooperativeMatrixLoadKHR:
         return is_matrix(m, id) && ir_can_lower_matrix_access(m, id);
     case SpvOpCooperativeMatrixStoreKHR:
@@ -140,7 +133,7 @@ static bool needs_lowering(const ir_module *m, ir_id id)
 {
     if (ir_op_of(m, id) == IR_OP_CONSTRUCT || ir_op_of(m, id) == IR_OP_COMPOSITE)
         return is_matrix(m, id);
-    if (!carried_opcode(m, id) || ir_has_trait(m, id, IR_IS_TYPE))
+    if (!ir_carried_opcode(m, id) || ir_has_trait(m, id, IR_IS_TYPE))
         return false;
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
         if (is_matrix(m, ir_operand(m, id, i)) || is_matrix_type(m, ir_operand(m, id, i)))
@@ -289,7 +282,7 @@ static ir_id lower(ir_builder *b, ir_id id, const void *user)
             fill_constant_operands(d, region);
     if (!needs_lowering(m, id))
         return id;
-    switch (carried_opcode(m, id)) {
+    switch (ir_carried_opcode(m, id)) {
     case SpvOpCooperativeMatrixLoadKHR:
     case SpvOpCooperativeMatrixStoreKHR:
         return ir_lower_matrix_access(d, id);
@@ -339,7 +332,7 @@ static bool replace_globals(ir_module *m, uint32_t size)
                        ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_ARRAY, IR_OPERANDS(ir_operand(m, id, 0), cells),
                                               IR_LITERALS(0))));
         }
-        has_others |= carried_opcode(m, id) == SpvOpTypeCooperativeMatrixKHR;
+        has_others |= ir_carried_opcode(m, id) == SpvOpTypeCooperativeMatrixKHR;
     }
     ir_settle_replaced_globals(m);
     return has_others;

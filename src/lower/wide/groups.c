@@ -1,12 +1,8 @@
 /* Subgroup operations on 64-bit numbers, by those on words. */
+#include "ir/carried.h"
 #include "ir/notes.h"
 #include "lower/counted_loop.h"
 #include "lower/wide/emulator.h"
-
-static uint32_t carried_opcode(const ir_module *m, ir_id id)
-{
-    return ir_op_of(m, id) >= IR_OP_CARRIED && ir_op_of(m, id) <= IR_OP_CARRIED_PURE ? ir_literal(m, id, 0) : 0;
-}
 
 /* Does the same to the words of each lane of operand `at`. */
 static ir_id on_pairs(ir_builder *b, ir_id id, uint32_t at)
@@ -26,7 +22,7 @@ static ir_id on_pairs(ir_builder *b, ir_id id, uint32_t at)
 ir_id ir_split_group_move(ir_builder *b, ir_id id)
 {
     uint32_t signature = ir_op_infos[ir_op_of(b->m, id)].signature;
-    uint32_t opcode = carried_opcode(b->m, id);
+    uint32_t opcode = ir_carried_opcode(b->m, id);
     if (signature == IR_SIGNATURE_FROM_FIRST || signature == IR_SIGNATURE_FROM_LANE || opcode == SpvOpGroupBroadcast)
         return on_pairs(b, id, 1);
     bool moves = opcode == SpvOpSubgroupFirstInvocationKHR || opcode == SpvOpSubgroupReadInvocationKHR ||
@@ -161,7 +157,7 @@ ir_id ir_emulate_group(ir_emulator *e, ir_id id)
         return vote_equal(e, id);
     if (!ir_is_wide(m, id) || ir_shape_of(m, id).kind != e->kind)
         return id;
-    bool adds = op == IR_OP_GROUP_IADD || (carried_opcode(m, id) == SpvOpGroupIAdd && ir_operand_count(m, id) == 3 &&
+    bool adds = op == IR_OP_GROUP_IADD || (ir_carried_opcode(m, id) == SpvOpGroupIAdd && ir_operand_count(m, id) == 3 &&
                                            ir_type_of(m, ir_operand(m, id, 2)) == ir_type_of(m, id));
     if (adds && e->kind == IR_KIND_INT)
         return add_by_digits(e, id);

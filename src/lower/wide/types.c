@@ -6,6 +6,7 @@
  * Leaves: 64-bit values only around what the above have not lowered, in atomics and images, and in the signatures of
  *         functions that are imported or exported. Dead code is removed.
  */
+#include "ir/carried.h"
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "ir/rewrite.h"
@@ -105,8 +106,7 @@ static bool retype_functions(ir_module *m)
         if (ir_at(m, ir_operand(m, entry, 0))->scratch == OWN)
             ir_at(m, ir_operand(m, entry, 0))->scratch = KERNEL;
     for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++)
-        if ((ir_op_of(m, id) >= IR_OP_CARRIED && ir_op_of(m, id) <= IR_OP_CARRIED_PURE) ||
-            ir_op_of(m, id) == IR_OP_CONSTANT_CARRIED)
+        if (ir_carried_opcode(m, id))
             for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
                 if (ir_op_of(m, ir_operand(m, id, i)) == IR_OP_FUNCTION)
                     ir_at(m, ir_operand(m, id, i))->scratch = SEEN_OUTSIDE;
@@ -230,7 +230,8 @@ static ir_id move_words(ir_builder *b, ir_id id, const void *user)
     bool is_scalar = ir_is_wide(m, id) && ir_shape_of(m, id).lanes == 1;
     if (ir_carried_opcode(m, id) == SpvOpReadClockKHR && is_scalar)
         return ir_build_cast(b, ir_type_of(m, id), ir_build_variant(b, id, ir_words_type(m, 2), 0, IR_NONE));
-    if (ir_carried_opcode(m, id) == SpvOpExpectKHR && ir_operand_count(m, id) && ir_type_of(m, ir_operand(m, id, 0)) == ir_type_of(m, id))
+    if (ir_carried_opcode(m, id) == SpvOpExpectKHR && ir_operand_count(m, id) &&
+        ir_type_of(m, ir_operand(m, id, 0)) == ir_type_of(m, id))
         return ir_operand(m, id, 0);
     ir_id value = ir_split_group_move(b, id);
     return value == id ? ir_split_wide_access(b, id, true) : value;

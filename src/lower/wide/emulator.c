@@ -100,6 +100,7 @@ static ir_id visit(ir_builder *b, ir_id id, const void *user)
         read_float_controls(e, b->m);
     }
     e->b = *b;
+    e->recent = (ir_recent_splits){0};
     ir_id value = j->lower(e, id);
     b->changed = e->b.changed;
     return value;

@@ -43,6 +43,12 @@ typedef enum ir_setting {
     IR_SETTING_COUNT
 } ir_setting;
 
+/* Values that were split lately, within one instruction's code and one region. */
+typedef struct ir_recent_splits {
+    ir_id values[8], words[8][2];
+    uint32_t count;
+} ir_recent_splits;
+
 typedef struct ir_emulator {
     ir_builder b;
     const ir_routine *routines; /* Ends with one that has no text. */
@@ -52,6 +58,7 @@ typedef struct ir_emulator {
     uint32_t disputed_widths;                  /* Those on which they disagree. */
     uint32_t settings[IR_SETTING_COUNT];
     ir_id u32, u64, product_type;
+    ir_recent_splits recent;
     ir_map functions;
     uint8_t found[IR_OP_COUNT]; /* For each opcode that was looked up, 2 + its routine's index, or 1 for none. */
 } ir_emulator;

@@ -134,6 +134,7 @@ static ir_id fold_in_order(ir_emulator *e, ir_id id, ir_op op, uint64_t identity
     counts = ir_build_splat(b, IR_EMIT(b, IR_X(AND, counts, shares)), ir_shape_of(m, id).lanes);
     total = emit(e, IR_RECIPE(.op = IR_OP_SELECT, .type = type, IR_OPERANDS(counts, more, total)));
     ir_close_counted_loop(b, &loop, &total);
+    e->recent = (ir_recent_splits){0};
     return total;
 }
 

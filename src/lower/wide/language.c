@@ -158,6 +158,19 @@ static ir_id leading_zeros(ir_emulator *e, ir_id x)
     return binary(e, IR_OP_ISUB, ir_constant(e->b.m, e->u32, 31), highest);
 }
 
+static ir_id word_of(ir_emulator *e, ir_id value, uint32_t index)
+{
+    uint32_t at = 0;
+    while (at < IR_COUNT_OF(e->recent.values) && e->recent.values[at] != value)
+        at++;
+    if (at == IR_COUNT_OF(e->recent.values)) {
+        at = e->recent.count++ % IR_COUNT_OF(e->recent.values);
+        e->recent.values[at] = value;
+        ir_split_words(&e->b, value, e->recent.words[at]);
+    }
+    return e->recent.words[at][index];
+}
+
 static bool is(name n, const char *text)
 {
     return n.text[0] == text[0] && strncmp(n.text, text, n.length) == 0 && !text[n.length];
@@ -168,9 +181,9 @@ static ir_id call(ir_emulator *e, name n, const ir_id *arguments)
     ir_id x = arguments[0];
     ir_id y = arguments[1];
     if (is(n, "lo"))
-        return type_of(e, x) == e->u64 ? ir_split_word(&e->b, x, 0) : convert(e, x, e->u32);
+        return type_of(e, x) == e->u64 ? word_of(e, x, 0) : convert(e, x, e->u32);
     if (is(n, "hi"))
-        return ir_split_word(&e->b, convert(e, x, e->u64), 1);
+        return word_of(e, convert(e, x, e->u64), 1);
     if (is(n, "join")) {
         x = convert(e, x, e->u32);
         return ir_join_words(&e->b, e->u64, x, convert(e, y, e->u32));
@@ -333,6 +346,7 @@ static void read_loop(frame *f)
     for (uint32_t i = 0; i < count; i++)
         values[i] = *changing[i];
     ir_close_counted_loop(&f->e->b, &loop, values);
+    f->e->recent = (ir_recent_splits){0};
     for (uint32_t i = 0; i < count; i++)
         *changing[i] = values[i];
 }
@@ -388,8 +402,10 @@ static ir_id make_function(frame *f, name n)
 
     ir_builder caller = e->b;
     e->b = ir_builder_before(m, end);
+    e->recent = (ir_recent_splits){0};
     ir_id result = read_body(f);
     e->b = caller;
+    e->recent = (ir_recent_splits){0};
     ir_set_operand(m, end, 0, result);
     types[0] = type_of(e, result);
     ir_id type = function_type(m, types, 1 + count);

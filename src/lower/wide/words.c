@@ -49,17 +49,29 @@ ir_id ir_split_pair(ir_builder *b, ir_id value)
     return ir_op_of(b->m, value) == IR_OP_UNDEF ? ir_undef(b->m, pair) : ir_build_cast(b, pair, value);
 }
 
-ir_id ir_split_word(ir_builder *b, ir_id value, uint32_t index)
+void ir_split_words(ir_builder *b, ir_id value, ir_id words[2])
 {
-    const ir_module *m = b->m;
-    if (ir_op_of(m, value) == IR_OP_CONSTANT)
-        return ir_constant_u32(b->m, ir_literal(m, value, index));
+    ir_module *m = b->m;
     /* What was just joined is most of what is split, and this makes no node to fold away. */
     ir_id pair = ir_op_of(m, value) == IR_OP_BITCAST ? ir_operand(m, value, 0) : IR_NONE;
-    if (ir_op_of(m, pair) == IR_OP_CONSTRUCT && ir_type_of(m, pair) == ir_words_type(b->m, 2) &&
-        ir_operand_count(m, pair) == 2)
-        return ir_operand(m, pair, index);
-    return ir_build_extract(b, ir_split_pair(b, value), index);
+    bool is_join = ir_op_of(m, pair) == IR_OP_CONSTRUCT && ir_operand_count(m, pair) == 2 &&
+                   ir_type_of(m, pair) == ir_words_type(m, 2);
+    bool is_constant = ir_op_of(m, value) == IR_OP_CONSTANT;
+    if (!is_join && !is_constant)
+        pair = ir_split_pair(b, value);
+    for (uint32_t i = 0; i < 2; i++) {
+        if (is_constant)
+            words[i] = ir_constant_u32(m, ir_literal(m, value, i));
+        else
+            words[i] = is_join ? ir_operand(m, pair, i) : ir_build_extract(b, pair, i);
+    }
+}
+
+ir_id ir_split_word(ir_builder *b, ir_id value, uint32_t index)
+{
+    ir_id words[2];
+    ir_split_words(b, value, words);
+    return words[index];
 }
 
 ir_id ir_join_words(ir_builder *b, ir_id type, ir_id low, ir_id high)

@@ -27,6 +27,7 @@ ir_id ir_from_lanes(ir_builder *b, ir_id type, const ir_id *lanes);
 /* These take or give a 64-bit scalar. */
 ir_id ir_split_pair(ir_builder *b, ir_id value);
 ir_id ir_split_word(ir_builder *b, ir_id value, uint32_t index);
+void ir_split_words(ir_builder *b, ir_id value, ir_id words[2]);
 ir_id ir_join_words(ir_builder *b, ir_id type, ir_id low, ir_id high);
 
 /* The lanes of a 64-bit value as a vector of twice as many words, and back. */

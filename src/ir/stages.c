@@ -27,7 +27,7 @@ uint32_t ir_vertices_per_output(const ir_module *m, ir_id function)
 
 bool ir_is_shader_call(const ir_module *m, ir_id id)
 {
-    switch (ir_op_of(m, id) == IR_OP_CARRIED ? ir_literal(m, id, 0) : SpvOpNop) {
+    switch (ir_op_of(m, id) == IR_OP_CARRIED && !ir_type_of(m, id) ? ir_literal(m, id, 0) : SpvOpNop) {
     case SpvOpTraceRayKHR:
     case SpvOpTraceNV:
     case SpvOpTraceMotionNV:

@@ -84,7 +84,7 @@ static ir_id magnitude_of(ir_builder *b, ir_id x)
     uint64_t lanes[IR_MAX_LANES];
     ir_shape shape = ir_shape_of(b->m, x);
     if (!ir_known_lanes(b->m, x, lanes))
-        return IR_EMIT(b, X(IABS, x));
+        return IR_EMIT(b, X(SMAX, x, X(INEG, x)));
     for (uint32_t i = 0; i < shape.lanes; i++)
         lanes[i] = ir_sign_extend(lanes[i], shape.bits) < 0 ? 0 - lanes[i] : lanes[i];
     return ir_constant_from_lanes(b->m, ir_type_of(b->m, x), lanes);

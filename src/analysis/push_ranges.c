@@ -58,10 +58,9 @@ static place place_of(const ir_module *m, ir_id pointer)
 static uint64_t end_of(const ir_module *m, place p, uint32_t *budget)
 {
     uint32_t count = ir_part_count(m, p.type);
+    uint32_t size = ir_op_of(m, p.type) == IR_OP_TYPE_POINTER ? 8 : ir_shape_of_type(m, p.type).bits / 8U;
     if (!count)
-        return ir_shape_of_type(m, p.type).kind || ir_op_of(m, p.type) == IR_OP_TYPE_POINTER
-                   ? p.offset + (ir_shape_of_type(m, p.type).kind ? ir_shape_of_type(m, p.type).bits / 8U : 8)
-                   : FARTHEST;
+        return size ? p.offset + size : FARTHEST;
     uint64_t end = 0;
     for (uint32_t i = ir_op_of(m, p.type) == IR_OP_TYPE_STRUCT ? 0 : count - 1; i < count; i++) {
         if (!*budget)
@@ -89,7 +88,8 @@ static void note_load(const ir_module *m, ir_context *context, ir_id load, ir_pu
 {
     ir_id pointer = ir_operand(m, load, 0);
     ir_id variable = ir_pointer_root(m, pointer);
-    if (ir_storage(m, pointer) != SpvStorageClassUniform || !ir_loads_constant_memory(m, load))
+    if (ir_storage(m, pointer) != SpvStorageClassUniform || ir_is_volatile_access(m, load) ||
+        !ir_find_decoration(m, ir_without_arrays(m, ir_pointee(m, variable)), IR_WHOLE, SpvDecorationBlock))
         return;
     place p = place_of(m, pointer);
     bool is_in_one_buffer = p.is_in_block || ir_op_of(m, p.type) == IR_OP_TYPE_STRUCT;

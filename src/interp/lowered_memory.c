@@ -103,15 +103,39 @@ static ir_access open_aligned(ir_subgroup *s, ir_id id, uint32_t lane, bool writ
     return access;
 }
 
+/*
+ * An `exact` access stands for some bytes of its words. The others may be undefined, or lie past the end of a buffer
+ * whose size is no multiple of four, and must not spoil them.
+ */
+static uint32_t bytes_present(const ir_access *access, ir_id id, uint64_t offset, uint32_t size)
+{
+    uint64_t rest = access->size - access->start - offset;
+    return ir_has_flag(access->s->machine->m, id, IR_EXACT) && rest && rest < size ? (uint32_t)rest : size;
+}
+
+static ir_scalar settle(const ir_subgroup *s, ir_id id, ir_scalar value)
+{
+    value.undefined = ir_has_flag(s->machine->m, id, IR_EXACT) ? 0 : value.undefined;
+    return value;
+}
+
 static void run_access(ir_subgroup *s, ir_id id)
 {
     const ir_module *m = s->machine->m;
     bool writes = ir_op_of(m, id) == IR_OP_STORE_MEMORY;
     ir_id value = writes ? ir_operand(m, id, IR_ACCESS_VALUE) : id;
+    ir_shape shape = ir_shape_of(m, value);
     s->polls += ir_has_flag(m, id, IR_VOLATILE);
     IR_FOR_EACH_LANE(s, lane) {
         ir_access access = open_aligned(s, id, lane, writes);
-        ir_transfer(&access, ir_type_of(m, value), ir_batch_from(ir_cells(s, value), lane), s->machine->width);
+        for (uint32_t i = 0; i < shape.lanes; i++) {
+            uint64_t offset = i * shape.bits / 8U;
+            uint32_t size = bytes_present(&access, id, offset, shape.bits / 8U);
+            if (writes)
+                ir_store_scalar(&access, offset, size, settle(s, id, ir_read(s, value, i, lane)));
+            else
+                ir_write(s, id, i, lane, settle(s, id, ir_load_scalar(&access, offset, size)));
+        }
     }
 }
 
@@ -136,14 +160,15 @@ static void run_atomic(ir_subgroup *s, ir_id id)
     const ir_module *m = s->machine->m;
     bool has_result = ir_type_of(m, id);
     ir_shape shape = ir_shape_of(m, has_result ? id : ir_operand(m, id, IR_ATOMIC_VALUE));
-    uint32_t size = shape.bits / 8U;
     s->polls++;
     IR_FOR_EACH_LANE(s, lane) {
         ir_access access = open_aligned(s, id, lane, ir_literal(m, id, IR_MEMORY_ATOMIC) != IR_ATOMIC_LOAD);
         for (uint32_t i = 0; i < shape.lanes; i++) {
-            ir_scalar old = ir_load_scalar(&access, (uint64_t)i * size, size);
+            uint64_t offset = i * shape.bits / 8U;
+            uint32_t size = bytes_present(&access, id, offset, shape.bits / 8U);
+            ir_scalar old = ir_load_scalar(&access, offset, size);
             if (access.writes)
-                ir_store_scalar(&access, (uint64_t)i * size, size, update(s, id, i, lane, old));
+                ir_store_scalar(&access, offset, size, settle(s, id, update(s, id, i, lane, old)));
             if (ir_mask_has(s->helpers, lane))
                 old.undefined = IR_ALL_UNDEFINED;
             if (has_result)

@@ -11,6 +11,11 @@ typedef enum ir_rules { IR_RULES_SCALAR, IR_RULES_STD430, IR_RULES_STD140, IR_RU
 /* What decorations say of memory. */
 enum { IR_IS_COHERENT = 1, IR_IS_VOLATILE = 2, IR_IS_NON_WRITABLE = 4, IR_IS_RESTRICT = 8 };
 
+static inline uint32_t ir_quality_flags(uint32_t qualities)
+{
+    return (qualities & IR_IS_COHERENT ? IR_NON_PRIVATE : 0) | (qualities & IR_IS_VOLATILE ? IR_VOLATILE : 0);
+}
+
 typedef struct ir_extent {
     ir_id size;
     ir_id stride; /* Between the parts of anything but a struct. */

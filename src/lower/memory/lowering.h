@@ -105,7 +105,7 @@ typedef struct ir_memory_lowering {
 bool ir_plan_lowering(ir_memory_lowering *l);
 ir_class ir_class_of(uint32_t storage);
 /* The class whose format a variable has. */
-ir_class ir_class_of_variable(const ir_memory_lowering *l, ir_id variable);
+ir_class ir_class_of_variable(const ir_module *m, ir_id variable);
 bool ir_is_physical_class(const ir_memory_lowering *l, ir_class class);
 bool ir_is_lowered_type(ir_memory_lowering *l, ir_id type);
 bool ir_is_by_value(const ir_module *m, ir_id parameter);
@@ -124,6 +124,7 @@ void ir_declare_spaces(ir_memory_lowering *l);
 
 /* ---- places.c */
 
+ir_space ir_space_of_class(ir_class class);
 ir_id ir_packed_type(ir_memory_lowering *l, ir_class class);
 /* Where a variable or a packed pointer of this type leads. */
 ir_place ir_place_from(ir_memory_lowering *l, ir_id source, ir_id pointer_type);

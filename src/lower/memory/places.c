@@ -10,6 +10,11 @@ static const uint8_t spaces[IR_CLASS_COUNT] = {
     [IR_CLASS_TEMPORARY] = IR_SPACE_SCRATCH, [IR_CLASS_CONSTANT] = IR_SPACE_CONSTANT,
     [IR_CLASS_GENERIC] = IR_SPACE_GENERIC};
 
+ir_space ir_space_of_class(ir_class class)
+{
+    return (ir_space)spaces[class];
+}
+
 ir_addressing ir_addressing_of(ir_format format)
 {
     return format >= IR_FORMAT_ADDRESS32 ? IR_BY_ADDRESS : IR_BY_OFFSET;
@@ -55,7 +60,7 @@ ir_place ir_place_from(ir_memory_lowering *l, ir_id source, ir_id pointer_type)
                   .type = ir_operand(m, pointer_type, 0),
                   .stride = ir_literal(m, pointer_type, 1)};
     if (ir_op_of(m, source) == IR_OP_VARIABLE) {
-        p.class = (uint8_t)ir_class_of_variable(l, source);
+        p.class = (uint8_t)ir_class_of_variable(l->m, source);
         p.qualities = ir_qualities_of(m, source);
         p.is_loose = declared == IR_CLASS_CONSTANT && p.class == IR_CLASS_UNIFORM;
     } else {
@@ -340,8 +345,7 @@ ir_id ir_place_to_pointer(ir_memory_lowering *l, ir_place p, ir_id type)
     ir_addressing addressing = ir_addressing_of(p.format);
     ir_id address = ir_address_of_place(l, &p);
     ir_id index = addressing == IR_BY_OFFSET ? p.index : ir_constant_u32(l->m, 0);
-    uint32_t flags = (p.flags & IR_NON_UNIFORM) | (p.qualities & IR_IS_COHERENT ? IR_NON_PRIVATE : 0) |
-                     (p.qualities & IR_IS_VOLATILE ? IR_VOLATILE : 0);
+    uint32_t flags = (p.flags & IR_NON_UNIFORM) | ir_quality_flags(p.qualities);
     return ir_build(
         &l->b, IR_RECIPE(IR_OP_TO_POINTER, flags, type, IR_OPERANDS(index, address), IR_LITERALS(p.space, addressing)));
 }

@@ -29,9 +29,8 @@ static ir_class class_of_value(const ir_module *m, ir_id pointer)
     return ir_class_of(ir_storage(m, pointer));
 }
 
-ir_class ir_class_of_variable(const ir_memory_lowering *l, ir_id variable)
+ir_class ir_class_of_variable(const ir_module *m, ir_id variable)
 {
-    const ir_module *m = l->m;
     ir_class class = class_of_value(m, variable);
     if (class == IR_CLASS_CONSTANT && m->memory_model != SpvMemoryModelOpenCL)
         return IR_CLASS_UNIFORM;
@@ -223,7 +222,7 @@ static bool has_exports(const ir_module *m)
 static bool can_lower_variable(ir_memory_lowering *l, ir_id variable, bool is_library)
 {
     const ir_module *m = l->m;
-    ir_class class = ir_class_of_variable(l, variable);
+    ir_class class = ir_class_of_variable(l->m, variable);
     ir_id initializer = ir_operand(m, variable, 0);
     if (!l->formats[class] || class == IR_CLASS_DEVICE || class == IR_CLASS_GENERIC ||
         !has_bytes(l, ir_data_type(m, variable)))
@@ -286,7 +285,7 @@ static void survey_variables(ir_memory_lowering *l)
             continue;
         ir_class class = class_of_value(m, global);
         if (class == IR_CLASS_UNIFORM)
-            uniform_kinds |= 1U << ir_class_of_variable(l, global);
+            uniform_kinds |= 1U << ir_class_of_variable(l->m, global);
         if (class == IR_CLASS_UNIFORM || class == IR_CLASS_STORAGE || class == IR_CLASS_SHARED)
             l->qualities[class] |=
                 (ir_qualities_of(m, global) | ir_measure(&l->measurer, ir_data_type(m, global)).qualities) &

@@ -87,7 +87,7 @@ static void place_variable(ir_memory_lowering *l, ir_id variable, bool takes_kno
     ir_module *m = l->m;
     if (!(l->marks[variable] & IR_ROOT_LOWERED) || is_shared_block(m, variable))
         return;
-    ir_class class = ir_class_of_variable(l, variable);
+    ir_class class = ir_class_of_variable(l->m, variable);
     if (class < IR_CLASS_SHARED)
         return;
     ir_id size = ir_measure(&l->measurer, ir_data_type(m, variable)).size;

@@ -17,8 +17,7 @@ typedef struct access {
 
 static uint32_t flags_at(const ir_place *p, ir_op op)
 {
-    uint32_t flags = p->flags | (p->qualities & IR_IS_COHERENT ? IR_NON_PRIVATE : 0);
-    flags |= p->qualities & IR_IS_VOLATILE ? IR_VOLATILE : 0;
+    uint32_t flags = p->flags | ir_quality_flags(p->qualities);
     /* Without Restrict, another binding may write the same bytes. */
     if (p->space == IR_SPACE_STORAGE && p->qualities == (IR_IS_NON_WRITABLE | IR_IS_RESTRICT) &&
         !(flags & IR_NON_PRIVATE))

@@ -24,6 +24,7 @@ static shale_module *load(const request *r, const char *path)
     cli_settings settings = r->settings;
     settings.level = SHALE_LEVEL_NONE;
     settings.passes.count = 0;
+    settings.target = NULL;
     settings.flags &= SHALE_FREEZE_SPEC_CONSTANTS;
     return cli_load_module(&settings, path);
 }
@@ -62,7 +63,7 @@ static int run_check(cli_arguments *arguments)
             cli_reject(arguments);
     if (!r.first)
         cli_usage_error(arguments, "name one module, or two");
-    if (r.second && (r.settings.passes.count || r.settings.level == SHALE_LEVEL_SIZE))
+    if (r.second && (r.settings.passes.count || r.settings.target || r.settings.level == SHALE_LEVEL_SIZE))
         cli_usage_error(arguments, "two modules are compared as they are, without passes");
     shale_module *module = load(&r, r.first);
     int status = !module ? CLI_REFUSED : r.second ? check_modules(&r, module) : check_passes(&r, module);

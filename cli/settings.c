@@ -12,6 +12,7 @@ const char cli_settings_help[] =
     "  --spec ID|NAME=VALUE       fix a specialization constant: true, false, -3, 0.5, or bits as 0x3f00\n"
     "  --freeze-spec              fix the other specialization constants at their defaults\n"
     "  --fp16, --fp16=all         compute in 16 bits: RelaxedPrecision floats, or nearly all floats\n"
+    "  --lower TARGET             then lower all that this target lacks: scalar32, scalar64 or vec4\n"
     "  --strip-debug              remove names, source text and all debug information\n"
     "  --preserve-bindings        keep unused resources\n"
     "  --preserve-interface       keep unused inputs and outputs\n"
@@ -221,6 +222,12 @@ bool cli_take_setting(cli_arguments *arguments, cli_settings *settings)
         set_limit(arguments, settings, text);
         return true;
     }
+    if (cli_take_value(arguments, "--lower", &text)) {
+        settings->target = shale_target_named(text);
+        if (!settings->target)
+            cli_usage_error(arguments, "--lower takes scalar32, scalar64 or vec4, not \"%s\"", text);
+        return true;
+    }
     if (take_choice(arguments, "--env", (const char *[]){"vulkan", "opengl", "opencl"}, &choice)) {
         settings->environment = (shale_environment)(SHALE_ENVIRONMENT_VULKAN + choice);
         return true;
@@ -267,6 +274,7 @@ shale_options *cli_make_options(const cli_settings *settings)
     require(shale_options_set_flags(options, settings->flags));
     require(shale_options_set_environment(options, settings->environment));
     require(shale_options_set_entry_point(options, settings->entry_point));
+    require(shale_options_set_target(options, settings->target));
     for (size_t i = 0; i < CLI_LIMIT_COUNT; i++)
         require(shale_options_set_limit(options, (shale_limit)i, settings->limits[i]));
     for (size_t i = 0; i < settings->capabilities.count; i++)

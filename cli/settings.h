@@ -3,7 +3,7 @@
 #define CLI_SETTINGS_H
 
 #include "arguments.h"
-#include "shale/shale.h"
+#include "shale/target.h"
 
 typedef struct cli_names {
     char **items;
@@ -25,6 +25,7 @@ typedef struct cli_settings {
     uint32_t flags;
     shale_environment environment;
     const char *entry_point;
+    const shale_target *target;
     cli_names capabilities, passes, print_after;
     cli_spec *specs;
     size_t spec_count;

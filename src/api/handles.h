@@ -5,7 +5,7 @@
 #ifndef IR_API_HANDLES_H
 #define IR_API_HANDLES_H
 
-#include "api/registry.h"
+#include "api/target.h"
 #include "shale/ir.h"
 
 typedef struct ir_spec_request {
@@ -38,6 +38,7 @@ struct shale_options {
     uint32_t *capabilities;
     ir_pass_call *passes;
     ir_spec_request *specs;
+    ir_target_plan *target;
     ir_own_pass *own_passes;
     uint32_t own_pass_count;
     uint32_t capability_count, pass_count, spec_count;

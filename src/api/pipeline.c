@@ -75,6 +75,19 @@ static void run_fp16(runner *r)
                                       .user = r});
 }
 
+static void lower_for_target(runner *r, const ir_target_plan *plan)
+{
+    r->pass_options.inlines_all = !(plan->support.features & SHALE_TARGET_CALLS);
+    bool changed = false;
+    for (const ir_target_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->condition == IR_STEP_ALWAYS)
+            changed = false;
+        if (step->condition == IR_STEP_ALWAYS || changed)
+            changed |= run_with(r, step->call.pass, step->call.values);
+    }
+    ir_require_support(r->module, &plan->support);
+}
+
 void ir_transform(ir_module *m, const shale_options *options)
 {
     runner r = {m,
@@ -96,4 +109,6 @@ void ir_transform(ir_module *m, const shale_options *options)
         ir_optimize(m, &r.pass_options, run_pass, &r);
     if (options->flags & (SHALE_FP16 | SHALE_FP16_ALL))
         run_fp16(&r);
+    if (options->target)
+        lower_for_target(&r, options->target);
 }

@@ -200,8 +200,7 @@ static uint64_t take_list(ir_context *context, ir_pass_call *call, uint32_t inde
     return (uint64_t)(IR_MAX_PARAMETERS + first - index) << 32 | (call->listed - first);
 }
 
-/* Opcodes must be a pass's first or second parameter. They are kept among the later values, at the distance given. */
-static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+static ir_op_set take_opcode_set(ir_context *context, const char *owner, const char **at)
 {
     ir_op_set set = {{0}};
     do {
@@ -212,8 +211,23 @@ static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t i
         if (op < IR_OP_COUNT || is_word(w, "compound"))
             ir_op_set_add(&set, op < IR_OP_COUNT ? (ir_op)op : IR_COMPOUND_OPS);
         else if (!is_word(w, "none"))
-            REFUSE(context, "%s: there is no opcode \"%.*s\"", passes[call->pass].name, w.length, w.text);
+            REFUSE(context, "%s: there is no opcode \"%.*s\"", owner, w.length, w.text);
     } while (take_sign(at, '|'));
+    return set;
+}
+
+ir_op_set ir_parse_opcodes(ir_context *context, const char *text)
+{
+    ir_op_set set = take_opcode_set(context, "the target", &text);
+    if (*text)
+        REFUSE(context, "the target: \"%s\" is left over", text);
+    return set;
+}
+
+/* Opcodes must be a pass's first or second parameter. They are kept among the later values, at the distance given. */
+static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+{
+    ir_op_set set = take_opcode_set(context, passes[call->pass].name, at);
     uint32_t place = (index + 1) * IR_OP_SET_WORDS;
     memcpy(call->values + place, &set, sizeof set);
     return place - index;

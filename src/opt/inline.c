@@ -43,7 +43,7 @@ typedef struct inliner {
     ir_debug_inliner debug;
     ir_words work;
     ir_words unfinished;
-    bool changed;
+    bool takes_all, changed;
 } inliner;
 
 /* ---- Deciding */
@@ -103,10 +103,11 @@ static bool takes_by_value(const ir_module *m, ir_id param)
     return false;
 }
 
-static bool can_inline(const ir_module *m, ir_id function)
+static bool can_inline(const inliner *in, ir_id function)
 {
-    if (ir_is_declaration(m, function) ||
-        ir_literal(m, function, 1) & (SpvFunctionControlDontInlineMask | SpvFunctionControlOptNoneEXTMask))
+    const ir_module *m = in->m;
+    uint32_t hints = in->takes_all ? 0 : SpvFunctionControlDontInlineMask | SpvFunctionControlOptNoneEXTMask;
+    if (ir_is_declaration(m, function) || ir_literal(m, function, 1) & hints)
         return false;
     for (ir_id param = ir_next(m, ir_first_region(m, function)); ir_op_of(m, param) == IR_OP_PARAM;
          param = ir_next(m, param))
@@ -129,10 +130,12 @@ static uint64_t added_by_copying(const ir_module *m, ir_id function, const funct
 static decision decide(const inliner *in, ir_id function, const function_plan *plan, bool only_to_shrink)
 {
     const ir_module *m = in->m;
-    if (!plan->call_count || !can_inline(m, function))
+    if (!plan->call_count || !can_inline(in, function))
         return KEEP;
     if (plan->call_count == 1 && !plan->is_needed)
         return MOVE;
+    if (in->takes_all)
+        return COPY;
     uint64_t body = body_size(m, function, plan);
     if (only_to_shrink && !(ir_literal(m, function, 1) & SpvFunctionControlInlineMask && !plan->is_needed))
         return body <= (plan->is_needed ? 1 : CALL_COST) ? COPY : KEEP;
@@ -297,6 +300,7 @@ bool ir_inline(ir_module *m, const ir_pass_options *options)
         return false;
     inliner in = {
         .m = m, .graph = ir_find_calls(m), .copier = {.m = m}, .debug = {.m = m, .info = ir_find_debug_info(m)}};
+    in.takes_all = options->inlines_all;
     uint32_t count = in.graph.functions.count;
     in.plans = ir_scratch_zeroed(m->context, count, sizeof *in.plans);
     find_reached(&in);

@@ -16,10 +16,10 @@ enum shale_target_feature {
     SHALE_TARGET_INT64 = 1 << 3, /* With neither of these two, no value has 64 bits. */
     SHALE_TARGET_FLOAT64 = 1 << 4,
     SHALE_TARGET_INTEGER_DIVISION = 1 << 5,
-    SHALE_TARGET_BOOLEANS = 1 << 6,             /* Otherwise they are 32-bit integers, 0 or all ones. */
-    SHALE_TARGET_PHIS = 1 << 7,                 /* Otherwise registers. */
-    SHALE_TARGET_CALLS = 1 << 8,                /* Otherwise all is inlined. */
-    SHALE_TARGET_SMALL_ACCESSES = 1 << 9,       /* Loads and stores of 8 and 16 bits. */
+    SHALE_TARGET_BOOLEANS = 1 << 6,       /* Otherwise they are 32-bit integers, 0 or all ones. */
+    SHALE_TARGET_PHIS = 1 << 7,           /* Otherwise registers. */
+    SHALE_TARGET_CALLS = 1 << 8,          /* Otherwise all is inlined. */
+    SHALE_TARGET_SMALL_ACCESSES = 1 << 9, /* Loads and stores of 8 and 16 bits. */
     SHALE_TARGET_COOPERATIVE_MATRICES = 1 << 10,
     SHALE_TARGET_OPENCL_LIBRARY = 1 << 11 /* The OpenCL functions that shale cannot build at OpenCL's precision. */
 };
@@ -33,10 +33,10 @@ typedef enum shale_buffer_access {
 
 /* Later versions may add members at the end. Lists are words parted by |, or NULL for none. */
 typedef struct shale_target {
-    size_t size;           /* sizeof(shale_target) */
-    uint32_t features;     /* A sum of shale_target_feature. */
-    uint32_t vector_width; /* The most lanes of arithmetic, from 1 to 4. */
-    uint32_t address_bits; /* 32 or 64 */
+    size_t size;            /* sizeof(shale_target) */
+    uint32_t features;      /* A sum of shale_target_feature. */
+    uint32_t vector_width;  /* The most lanes of arithmetic, from 1 to 4. */
+    uint32_t address_bits;  /* 32 or 64 */
     uint32_t subgroup_size; /* A power of two up to 128, or 0 if it varies. */
     shale_buffer_access buffers;
     const char *extra_operations;            /* Opcodes beyond the core that it has, such as "fract|pow". */

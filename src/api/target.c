@@ -14,8 +14,8 @@ static const struct {
 } named_targets[] = {
     {"scalar32",
      {sizeof(shale_target),
-      SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS | SHALE_TARGET_PHIS | SHALE_TARGET_OPENCL_LIBRARY,
-      .vector_width = 1, .address_bits = 32, .subgroup_size = 32, SHALE_BUFFERS_BY_INDEX, COMMON_OPERATIONS,
+      SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS | SHALE_TARGET_PHIS | SHALE_TARGET_OPENCL_LIBRARY, .vector_width = 1,
+      .address_bits = 32, .subgroup_size = 32, SHALE_BUFFERS_BY_INDEX, COMMON_OPERATIONS,
       .missing_subgroup_operations = "all", .texture_lowering = "projection, rectangles, gather_offsets"}},
     {"scalar64",
      {sizeof(shale_target),

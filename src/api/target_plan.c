@@ -25,7 +25,8 @@ static void add_step(planner *p, ir_step_condition condition, const char *format
     va_end(arguments);
     if (length >= LONGEST_STEP)
         REFUSE(p->context, "a list in the target is too long");
-    p->plan = ir_reallocate(p->context, p->plan, 1, sizeof *p->plan + (p->plan->step_count + 1) * sizeof *p->plan->steps);
+    p->plan =
+        ir_reallocate(p->context, p->plan, 1, sizeof *p->plan + (p->plan->step_count + 1) * sizeof *p->plan->steps);
     p->plan->steps[p->plan->step_count] = (ir_target_step){condition, ir_parse_pass_call(p->context, text)};
     p->plan->step_count++;
 }
@@ -62,6 +63,9 @@ static void lower_interface(planner *p)
         ALWAYS(p, "lower-tex(%s)", t->texture_lowering);
     ALWAYS(p, "lower-var-copies");
     promote_variables(p);
+    ALWAYS(p, "lower-samplers");
+    ALWAYS(p, "lower-atomic-counters");
+    ALWAYS(p, "assign-locations");
     ALWAYS(p, "lower-io");
     ALWAYS(p, "lower-system-values");
     THEN(p, "lower-compute-ids(local=id)");
@@ -76,8 +80,9 @@ static void lower_pointers(planner *p, ir_step_condition condition)
     const char *buffers = t->buffers == SHALE_BUFFERS_BY_INDEX     ? "index_offset"
                           : t->buffers == SHALE_BUFFERS_BY_ADDRESS ? address
                                                                    : "bounded64";
-    add_step(p, condition, "lower-explicit-io(uniform=%s, storage=%s, device_address=%s, global=%s, temporary=offset32)",
-             buffers, buffers, address, address);
+    add_step(p, condition,
+             "lower-explicit-io(uniform=%s, storage=%s, device_address=%s, global=%s, temporary=offset32)", buffers,
+             buffers, address, address);
 }
 
 static void lower_operations(planner *p, ir_step_condition condition)

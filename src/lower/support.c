@@ -141,9 +141,9 @@ static const char *check_value(const checker *c, ir_id value)
     ir_id type = ir_type_of(m, value);
     if (ir_shape_of_type(m, type).bits == 64 && !has(c, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64))
         return "64-bit values";
-    bool is_cooperative = ir_op_of(m, type) == IR_OP_TYPE_CARRIED &&
-                          (ir_literal(m, type, 0) == SpvOpTypeCooperativeMatrixKHR ||
-                           ir_literal(m, type, 0) == SpvOpTypeCooperativeMatrixNV);
+    bool is_cooperative =
+        ir_op_of(m, type) == IR_OP_TYPE_CARRIED && (ir_literal(m, type, 0) == SpvOpTypeCooperativeMatrixKHR ||
+                                                    ir_literal(m, type, 0) == SpvOpTypeCooperativeMatrixNV);
     return is_cooperative && !has(c, SHALE_TARGET_COOPERATIVE_MATRICES) ? "cooperative matrices" : NULL;
 }
 
@@ -180,7 +180,8 @@ static const char *check_instruction(const checker *c, ir_id id)
         return check_pointer_access(c, id);
     if (op == IR_OP_LOAD_MEMORY || op == IR_OP_STORE_MEMORY) {
         ir_id value = op == IR_OP_LOAD_MEMORY ? id : ir_operand(m, id, IR_ACCESS_VALUE);
-        return ir_shape_of(m, value).bits < 32 && !has(c, SHALE_TARGET_SMALL_ACCESSES) ? "8- and 16-bit accesses" : NULL;
+        return ir_shape_of(m, value).bits < 32 && !has(c, SHALE_TARGET_SMALL_ACCESSES) ? "8- and 16-bit accesses"
+                                                                                       : NULL;
     }
     if (op == IR_OP_INSERT && is_aggregate(m, id))
         return "aggregates as values";

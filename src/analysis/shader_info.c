@@ -243,6 +243,17 @@ static void trace_lowered_memory(tracer *t, ir_id id)
             mark(t, global, ANY_ACCESS);
 }
 
+static void trace_system_value(tracer *t, ir_id id)
+{
+    const ir_module *m = t->m;
+    for (uint32_t i = 2; i < ir_operand_count(m, t->entry_point); i++) {
+        ir_id variable = ir_operand(m, t->entry_point, i);
+        if (ir_storage(m, variable) == SpvStorageClassInput &&
+            ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationBuiltIn, UINT32_MAX) == ir_literal(m, id, 0))
+            mark(t, variable, IR_ACCESS_READ);
+    }
+}
+
 static void trace_function(tracer *t, ir_id function)
 {
     const ir_module *m = t->m;
@@ -270,6 +281,8 @@ static void trace_function(tracer *t, ir_id function)
         default:
             if (ir_is_io_op(ir_op_of(m, id)))
                 trace_lowered_io(t, id);
+            if (ir_is_system_value_op(ir_op_of(m, id)))
+                trace_system_value(t, id);
             if (ir_is_memory_op(ir_op_of(m, id)))
                 trace_lowered_memory(t, id);
             trace_operands(t, id);

@@ -16,16 +16,16 @@
 #include "lower/system/values.h"
 #include "support/files.h"
 #include "support/programs.h"
+#include "text/buffer.h"
 #include "text/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include <cmocka.h>
 
-enum { PROGRAMS = 60, LANES = 8 };
+enum { PROGRAMS = 40, NESTS = 600, LANES = 8 };
 
 typedef struct job {
     ir_context context;
@@ -116,21 +116,121 @@ static void try_random_program(void *argument)
     try_module(j, m);
 }
 
-static void uniform_values_of_random_programs_are_uniform(void **state)
+/* Random nests of constructs with jumps to any depth. Value 0 is the lane, and value 1 is uniform. */
+enum { DEEPEST = 5, MOST_VALUES = 64 };
+
+typedef struct nest {
+    ir_buffer out;
+    ir_random random;
+    uint32_t names, depth, value_count;
+    uint32_t values[MOST_VALUES];
+    uint32_t labels[DEEPEST + 1], counters[DEEPEST + 1]; /* Only a loop has a counter. */
+} nest;
+
+static uint32_t below(nest *n, uint32_t limit)
 {
-    (void)state;
+    return (uint32_t)(ir_random_bits(&n->random) % limit);
+}
+
+static uint32_t any_value(nest *n)
+{
+    return n->values[below(n, 2) ? n->value_count - 1 : below(n, n->value_count)];
+}
+
+static uint32_t new_value(nest *n)
+{
+    return n->values[n->value_count++] = ++n->names;
+}
+
+static void put_jump(nest *n)
+{
+    uint32_t target = below(n, 2) ? n->depth - 1 : below(n, n->depth);
+    uint32_t value = any_value(n);
+    if (n->counters[target] && below(n, 2))
+        ir_put_format(&n->out, "repeat ^l%u %%v%u, %%v%u\n", n->labels[target], value, n->counters[target]);
+    else
+        ir_put_format(&n->out, "exit ^l%u %%v%u\n", n->labels[target], value);
+}
+
+static void put_construct(nest *n);
+
+static void put_statements(nest *n)
+{
+    for (uint32_t i = below(n, 4); i--;) {
+        if (n->depth < DEEPEST && below(n, 2)) {
+            put_construct(n);
+            continue;
+        }
+        uint32_t tested = below(n, 4) ? any_value(n) : 0;
+        uint32_t name = ++n->names;
+        ir_put_format(&n->out, "%%c%u = ult %%v%u, %u\nif %%c%u {\n", name, tested, below(n, 4), name);
+        put_jump(n);
+        ir_put(&n->out, "}\n");
+    }
+}
+
+static void put_construct(nest *n)
+{
+    uint32_t visible = n->value_count;
+    uint32_t label = n->labels[n->depth] = ++n->names;
+    uint32_t start = any_value(n);
+    uint32_t counter = 0;
+    if (below(n, 2)) {
+        uint32_t carried = new_value(n);
+        uint32_t round = new_value(n);
+        counter = ++n->names;
+        ir_put_format(&n->out, "%%v%u: u32 = loop ^l%u (%%v%u: u32 = %%v%u, %%v%u: u32 = 0) {\n", label, label, carried,
+                      start, round);
+        ir_put_format(&n->out, "%%v%u = iadd %%v%u, 1\n%%c%u = ugt %%v%u, 3\nif %%c%u { exit ^l%u %%v%u }\n", counter,
+                      round, counter, round, counter, label, round);
+    } else {
+        ir_put_format(&n->out, "%%v%u: u32 = block ^l%u {\n", label, label);
+    }
+    n->counters[n->depth++] = counter;
+    put_statements(n);
+    if (counter)
+        ir_put_format(&n->out, "repeat ^l%u %%v%u, %%v%u\n}\n", label, any_value(n), counter);
+    else
+        ir_put_format(&n->out, "exit ^l%u %%v%u\n}\n", label, any_value(n));
+    n->depth--;
+    n->values[visible] = label;
+    n->value_count = visible + 1;
+}
+
+static void try_random_nest(void *argument)
+{
+    job *j = argument;
+    nest n = {.out = {.context = &j->context}, .random = {j->seed}, .names = 1, .value_count = 2, .values = {0, 1}};
+    ir_put(&n.out, "capability Shader\nentry_point GLCompute @main, \"main\"\n"
+                   "type @Out = struct [BufferBlock] { u32 [Offset 0] }\n"
+                   "var @out: Uniform @Out [DescriptorSet 0, Binding 0]\nfunc @main() [mode LocalSize 8 1 1] {\n"
+                   "%v0: u32 = system_value [built_in LocalInvocationIndex]\n%v1 = iadd 1, 1\n");
+    put_construct(&n);
+    ir_put(&n.out, "%p = member @out, 0\nstore %p, %v2\n}\n");
+    j->text = ir_buffer_text(&n.out, &j->size);
+    try_module(j, ir_parse(&j->context, j->text, j->size));
+}
+
+static void try_seeds(void (*try_seed)(void *), uint64_t count)
+{
     job j = {0};
     uint32_t compared = 0;
-    const char *wanted = getenv("SHALE_PROGRAMS");
-    for (uint64_t count = wanted ? strtoull(wanted, NULL, 10) : PROGRAMS; j.seed < count; j.seed++) {
-        if (ir_try(&j.context, try_random_program, &j) != SHALE_OK)
+    for (; j.seed < count; j.seed++) {
+        if (ir_try(&j.context, try_seed, &j) != SHALE_OK)
             fail_msg("seed %u: %s", (unsigned)j.seed, j.context.message);
         compared += j.verdict == SHALE_VERDICT_SAME;
         ir_context_release(&j.context);
     }
     print_message("%u programs compared; %u uniform and %u divergent phis\n", compared, j.uniform_phis,
                   j.divergent_phis);
-    assert_true(compared > PROGRAMS / 2 && j.uniform_phis > PROGRAMS && j.divergent_phis > PROGRAMS);
+    assert_true(compared > count / 2 && j.uniform_phis > count && j.divergent_phis > count);
+}
+
+static void uniform_values_of_random_programs_are_uniform(void **state)
+{
+    (void)state;
+    try_seeds(try_random_program, PROGRAMS);
+    try_seeds(try_random_nest, NESTS);
 }
 
 /* Values whose names begin with `u` must be uniform, and those with `d` divergent. */

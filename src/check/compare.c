@@ -107,7 +107,7 @@ static bool uses_subgroups(const ir_module *m)
         if (ir_op_of(m, item) != IR_OP_CAPABILITY)
             continue;
         const char *name = ir_spv_enumerant_name(SpvKindCapability, ir_literal(m, item, 0));
-        if (strstr(name, "Group") || strstr(name, "Subgroup"))
+        if (strstr(name, "Group") || strstr(name, "Subgroup") || strstr(name, "Cooperative"))
             return true;
     }
     return false;

@@ -222,6 +222,8 @@ static void integers_match(void **state)
     check("u64", "sclamp uclamp s_mad_hi u_mad_hi s_mad_sat u_mad_sat bit_select field_sextract field_uextract", "u64",
           "%a, %b, %c");
     check("u64", "field_insert", "u64", "%a, 0x123456789abcdef1, %b, %c");
+    check("u64", "sign_select", "u64", "%a, %b, %c");
+    check("u64", "sdot udot", "u64", "%a_words, %b_words");
     check("u64", "s_upsample u_upsample", "u32", "%a, %b");
     check("u32", "ishl ushr sshr", "u32", "%a, %n");
     check("bool", "ieq ine ult ule ugt uge slt sle sgt sge", "u64", "%a, %b");
@@ -270,6 +272,8 @@ static void doubles_match(void **state)
     check("f64", "round sqrt", "f64", "%a [opencl]");
     check("f64", "fadd fsub fmul fdiv nmin nmax fmin fmax step copysign", "f64", "%a, %b");
     check("f64", "fma fused_fma nclamp fclamp", "f64", "%a, %b, %c");
+    check("f64", "sign_select", "f64", "%a, %c, %n");
+    check("f64", "bit_select mix", "f64", "%a, %b, %c");
     check("f64", "ldexp", "f64", "%a, %n [opencl]");
     check("bool", "feq fne fequ fneu ordered unordered flt fle fgt fge fltu fleu fgtu fgeu", "f64", "%a, %b");
     check("bool", "is_nan is_inf is_finite is_normal sign_bit", "f64", "%a");

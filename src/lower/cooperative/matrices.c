@@ -301,6 +301,8 @@ static bool can_lower_module(ir_module *m, uint32_t size, uint32_t node_count)
 {
     bool any = false;
     for (ir_id id = IR_FIRST_FREE_ID; id < node_count; id++) {
+        if (ir_op_of(m, id) <= IR_OP_REPLACED)
+            continue;
         any |= is_matrix_type(m, id);
         bool is_global_use = ir_is_constant(m, id) || ir_op_of(m, id) == IR_OP_VARIABLE;
         if ((ir_parent(m, id) || is_global_use) && needs_lowering(m, id) && !can_lower(m, id))

@@ -7,7 +7,7 @@
  *         still there, as casts of integers. The larger routines are calls.
  */
 #include "ir/notes.h"
-#include "lower/alu/expand.h"
+#include "lower/passes.h"
 #include "lower/wide/emulator.h"
 
 enum { SMALL = 1, LARGE = SMALL | IR_SHARED };
@@ -197,26 +197,6 @@ static const ir_routine routines[] = {
     {0, NULL}};
 /* clang-format on */
 
-static ir_id lower(ir_emulator *e, ir_id id);
-
-/* Says it with simpler operations, as lower-alu would, and lowers those. */
-static ir_id expand(ir_emulator *e, ir_id id)
-{
-    ir_module *m = e->b.m;
-    ir_id previous = ir_previous(m, id);
-    ir_builder b = ir_builder_before(m, id);
-    b.refine = ir_refine_expansion;
-    ir_id value = ir_expand(&b, id);
-    for (ir_id item = ir_next(m, previous), next = IR_NONE; item != id; item = next) {
-        next = ir_next(m, item);
-        e->b.before = item;
-        ir_id lowered = ir_touches_wide(m, item, IR_KIND_FLOAT) ? lower(e, item) : item;
-        if (lowered != item)
-            ir_replace(m, item, lowered);
-    }
-    return ir_resolve(m, value);
-}
-
 static ir_id lower(ir_emulator *e, ir_id id)
 {
     ir_module *m = e->b.m;
@@ -225,8 +205,7 @@ static ir_id lower(ir_emulator *e, ir_id id)
         return ir_build_cast(&e->b, ir_type_of(m, id), ir_operand(m, id, 0));
     if (ir_routine_for(e, op))
         return ir_emulate(e, id);
-    return op >= IR_OP_FNEG && ir_has_trait(m, id, IR_PURE) && ir_can_expand(m, id) ? expand(e, id)
-                                                                                    : ir_emulate_group(e, id);
+    return op >= IR_OP_FNEG && ir_has_trait(m, id, IR_PURE) ? ir_emulate_expanded(e, id) : ir_emulate_group(e, id);
 }
 
 bool ir_lower_doubles(ir_module *m, const ir_lower_doubles_arguments *arguments)

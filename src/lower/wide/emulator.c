@@ -3,6 +3,7 @@
 
 #include "ir/notes.h"
 #include "ir/rewrite.h"
+#include "lower/alu/expand.h"
 
 #include <stdio.h>
 
@@ -83,15 +84,9 @@ static void read_float_controls(ir_emulator *e, const ir_module *m)
     }
 }
 
-typedef struct job {
-    ir_emulator *e;
-    ir_emulation lower;
-} job;
-
 static ir_id visit(ir_builder *b, ir_id id, const void *user)
 {
-    const job *j = user;
-    ir_emulator *e = j->e;
+    ir_emulator *e = *(ir_emulator *const *)user;
     if (!ir_touches_wide(b->m, id, e->kind))
         return id;
     if (!e->u32) {
@@ -101,7 +96,7 @@ static ir_id visit(ir_builder *b, ir_id id, const void *user)
     }
     e->b = *b;
     e->recent = (ir_recent_splits){0};
-    ir_id value = j->lower(e, id);
+    ir_id value = e->lower(e, id);
     b->changed = e->b.changed;
     return value;
 }
@@ -110,8 +105,8 @@ bool ir_emulate_each(ir_module *m, const ir_routine *routines, ir_kind kind, uin
 {
     if (!ir_has_wide_type(m, kind))
         return false;
-    ir_emulator e = {.routines = routines, .kind = kind, .classes = classes};
-    return ir_rewrite_each(m, IR_OP_NONE, visit, &(job){&e, lower});
+    ir_emulator e = {.routines = routines, .kind = kind, .classes = classes, .lower = lower};
+    return ir_rewrite_each(m, IR_OP_NONE, visit, &(ir_emulator *){&e});
 }
 
 static void describe_format(uint32_t *settings, uint32_t bits)
@@ -246,4 +241,23 @@ ir_id ir_emulate(ir_emulator *e, ir_id id)
     ir_id first = run_lanes(e, id, routine, ir_part_type(m, type, 0));
     ir_id second = run_lanes(e, id, ir_find_routine(e, name, (size_t)length), ir_part_type(m, type, 1));
     return ir_build(&e->b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, IR_OPERANDS(first, second)));
+}
+
+ir_id ir_emulate_expanded(ir_emulator *e, ir_id id)
+{
+    ir_module *m = e->b.m;
+    if (!ir_can_expand(m, id))
+        return id;
+    ir_id previous = ir_previous(m, id);
+    ir_builder b = ir_builder_before(m, id);
+    b.refine = ir_refine_expansion;
+    ir_id value = ir_expand(&b, id);
+    for (ir_id item = ir_next(m, previous), next = IR_NONE; item != id; item = next) {
+        next = ir_next(m, item);
+        e->b.before = item;
+        ir_id lowered = ir_touches_wide(m, item, e->kind) ? e->lower(e, item) : item;
+        if (lowered != item)
+            ir_replace(m, item, lowered);
+    }
+    return ir_resolve(m, value);
 }

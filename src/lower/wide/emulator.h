@@ -49,8 +49,14 @@ typedef struct ir_recent_splits {
     uint32_t count;
 } ir_recent_splits;
 
-typedef struct ir_emulator {
+typedef struct ir_emulator ir_emulator;
+
+/* As an ir_rewriter, for instructions that touch the emulator's kind. */
+typedef ir_id (*ir_emulation)(ir_emulator *e, ir_id id);
+
+struct ir_emulator {
     ir_builder b;
+    ir_emulation lower;
     const ir_routine *routines; /* Ends with one that has no text. */
     ir_kind kind;               /* Of the 64-bit numbers to lower. */
     uint32_t classes;
@@ -61,24 +67,25 @@ typedef struct ir_emulator {
     ir_recent_splits recent;
     ir_map functions;
     uint8_t found[IR_OP_COUNT]; /* For each opcode that was looked up, 2 + its routine's index, or 1 for none. */
-} ir_emulator;
+};
 
 /* language.c */
-const ir_routine *ir_find_routine(const ir_emulator *e, const char *name, size_t length);
+const ir_routine *ir_find_routine(const ir_emulator *e, const char *text, size_t length);
 /* NULL unless the opcode has a routine in one of the emulator's classes. */
 const ir_routine *ir_routine_for(ir_emulator *e, ir_op op);
 ir_id ir_run_routine(ir_emulator *e, const ir_routine *routine, const ir_id *arguments);
-ir_id ir_run_named(ir_emulator *e, const char *name, const ir_id *arguments);
+ir_id ir_run_named(ir_emulator *e, const char *text, const ir_id *arguments);
 
 /* emulator.c: the routines that both kinds use. */
 extern const ir_routine ir_common_routines[];
 
-/* As an ir_rewriter, for instructions that touch the emulator's kind. */
-typedef ir_id (*ir_emulation)(ir_emulator *e, ir_id id);
 bool ir_emulate_each(ir_module *m, const ir_routine *routines, ir_kind kind, uint32_t classes, ir_emulation lower);
 
 /* Lowers an instruction by its routine, or gives it back. */
 ir_id ir_emulate(ir_emulator *e, ir_id id);
+
+/* Says it with simpler operations, as lower-alu would, and lowers those. */
+ir_id ir_emulate_expanded(ir_emulator *e, ir_id id);
 
 /* groups.c: the same for subgroup operations. Sums are lowered in turn, if the emulator has a routine for them. */
 ir_id ir_emulate_group(ir_emulator *e, ir_id id);

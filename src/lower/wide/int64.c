@@ -230,6 +230,9 @@ static ir_id lower(ir_emulator *e, ir_id id)
     bool only_count_is_wide = has_count && !ir_is_wide(m, id);
     if (ir_routine_for(e, ir_op_of(m, id)) && !only_count_is_wide)
         return ir_emulate(e, id);
+    bool is_dot = signature == IR_SIGNATURE_INT_DOT || signature == IR_SIGNATURE_INT_DOT_ADD;
+    if ((is_dot && e->classes & MULTIPLY) || (signature == IR_SIGNATURE_SIGN_SELECT && e->classes & BITS))
+        return ir_emulate_expanded(e, id);
     if (e->classes & INDEX)
         narrow_indices(e, id);
     return e->classes & SUBGROUP ? ir_emulate_group(e, id) : id;

@@ -37,7 +37,7 @@ static bool is_selected(const job *j, const ir_io_node *leaf)
 {
     ir_shape shape = ir_shape_of_type(j->m, leaf->type);
     uint32_t flags = leaf->io.flags;
-    if (shape.bits != 32 || flags & IR_IO_BUILT_IN)
+    if (shape.bits != 32 || flags & (IR_IO_BUILT_IN | IR_IO_WORDS))
         return false;
     if (j->force) {
         uint32_t type = shape.kind == IR_KIND_FLOAT ? TYPE_FLOAT : shape.traits & IR_TYPE_SIGNED ? TYPE_INT : TYPE_UINT;

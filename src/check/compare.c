@@ -38,7 +38,7 @@ typedef struct comparison {
     const ir_outcome *before, *after;
     bool keeps_infinities;
     uint32_t nudged_count;
-    ir_outcome nudged[NUDGES];
+    ir_outcome nudged[NUDGES], moved;
 } comparison;
 
 static cell cell_at(const ir_trial *trial, uint32_t resource, size_t at)
@@ -83,8 +83,21 @@ static bool is_close(const comparison *c, cell at, value before, value after)
     return fabs(after.real - before.real) <= tolerance * fabs(before.real) + smallest_normal;
 }
 
+/* Nothing says where a kernel's variables lie. */
+static bool shows_address(comparison *c, cell at, value before)
+{
+    if (at.shape.kind != IR_KIND_INT || !ir_is_kernel_module(c->m))
+        return false;
+    if (!c->moved.contents)
+        c->moved =
+            ir_trial_run(c->trial, c->m, c->subject, (ir_conditions){.is_reference = true, .moves_variables = true});
+    return !c->moved.status && value_of(c->trial, c->moved.contents[at.resource], at).bits != before.bits;
+}
+
 static bool is_unstable(comparison *c, cell at, value before, value after)
 {
+    if (shows_address(c, at, before))
+        return true;
     for (uint32_t i = 0; i < NUDGES; i++) {
         if (i == c->nudged_count)
             c->nudged[c->nudged_count++] =

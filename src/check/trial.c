@@ -149,6 +149,7 @@ ir_outcome ir_trial_run(const ir_trial *trial, const ir_module *m, ir_id subject
     a.run.is_strict = conditions.is_reference;
     a.run.step_limit = (uint64_t)REFERENCE_STEP_LIMIT * (conditions.is_reference ? 1 : STEP_ALLOWANCE);
     a.run.subgroup_size = conditions.subgroup_size ? conditions.subgroup_size : a.run.subgroup_size;
+    a.run.moves_variables = conditions.moves_variables;
     a.run.reached = conditions.reached;
     shale_status status = ir_try(&inner, run_attempt, &a);
     ir_context_release(&inner);

@@ -76,7 +76,8 @@ typedef struct ir_conditions {
     bool is_reference;      /* Its run counts only if nothing undefined steers it. */
     uint32_t subgroup_size; /* 0 for the default. */
     uint32_t nudge;         /* If not 0, seeds a change of each float input in its last bits. */
-    bool is_later;          /* Not the original, so the moves count. */
+    bool moves_variables;
+    bool is_later; /* Not the original, so the moves count. */
     uint8_t *reached;
 } ir_conditions;
 

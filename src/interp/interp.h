@@ -64,6 +64,7 @@ typedef struct ir_run {
     uint32_t subgroup_size;
     uint64_t step_limit; /* For each subgroup. */
     bool is_robust, is_strict;
+    bool moves_variables; /* To other addresses than usual, which shows what depends on them. */
     shale_ray_fn on_ray;
     void *ray_user;
     uint8_t *reached; /* NULL, or the caller's byte per node: set to 1 for each instruction and region that runs. */

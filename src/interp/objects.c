@@ -68,6 +68,8 @@ void ir_add_bound_objects(ir_machine *machine)
             object.address = ir_mapped_address(binding->slot.binding);
         ir_add_object(machine, object);
     }
+    if (run->moves_variables)
+        take_address(machine, 0);
 }
 
 uint32_t ir_object_at(const ir_machine *machine, uint64_t address)

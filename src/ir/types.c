@@ -125,6 +125,7 @@ void ir_describe_type(ir_module *m, ir_id type)
         below = depth = 0;
     ir_at(m, type)->depth = IR_MIN(depth + 1, DEEPEST) & DEEPEST;
     ir_at(m, type)->tree_size = IR_MIN(below + 1, IR_MAX_TREE_SIZE) & IR_MAX_TREE_SIZE;
+    ir_at(m, type)->last_pointer = IR_NONE; /* A duplicate has its original's. */
     ir_at(m, type)->shape = shape_from_parts(m, type, inherited);
 }
 

@@ -478,6 +478,12 @@ static bool lower_to_pointer(ir_memory_lowering *l, ir_id id)
     return true;
 }
 
+/* Whether it derives one pointer from another. Its operands may be numbers by now, and no longer show that. */
+static bool has_base(const ir_memory_lowering *l, ir_id id)
+{
+    return id < l->node_count && l->roots[id];
+}
+
 static bool lower_carried(ir_memory_lowering *l, ir_id id)
 {
     const ir_module *m = l->m;
@@ -507,7 +513,7 @@ static bool lower_carried(ir_memory_lowering *l, ir_id id)
         finish(l, id, at ? ir_lower_extended(l, id, p) : IR_NONE);
         return true;
     default:
-        return ir_is_untyped_chain(m, id) && lower_untyped_chain(l, id);
+        return has_base(l, id) && lower_untyped_chain(l, id);
     }
 }
 
@@ -572,8 +578,7 @@ static void visit(ir_memory_lowering *l, ir_id id)
         return;
     if (op == IR_OP_CALL && is_kernel(l, ir_operand(m, id, 0)))
         load_kernel_arguments(l, id);
-    bool is_derived = ir_has_trait(m, id, IR_DEREF) || ir_is_untyped_chain(m, id) || op == IR_OP_TO_POINTER ||
-                      (op == IR_OP_COPY && ir_is_pointer(m, id));
+    bool is_derived = has_base(l, id) || ir_has_trait(m, id, IR_DEREF) || op == IR_OP_TO_POINTER;
     bool passes_values = op <= IR_OP_CALL || op == IR_OP_STORE || (op >= IR_OP_CONSTRUCT && op <= IR_OP_SELECT);
     lower_operands(l, id, !passes_values);
     if (ir_type_of(m, id))

@@ -47,7 +47,7 @@ uint32_t ir_extended_pointer(const ir_module *m, ir_id id)
     uint32_t number = number_of(m, id);
     bool stores = is_vector_access(number) && !is_vector_load(number);
     uint32_t at = number == SpvOpencl_prefetch ? FIRST : stores || number == SpvOpencl_remquo ? FIRST + 2 : FIRST + 1;
-    if (at >= ir_operand_count(m, id) || !ir_is_pointer(m, ir_operand(m, id, at)))
+    if (at >= ir_operand_count(m, id))
         return 0;
     ir_id before = ir_operand(m, id, at - 1);
     ir_shape shape = ir_shape_of(m, stores ? ir_operand(m, id, FIRST) : id);

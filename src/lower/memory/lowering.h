@@ -111,7 +111,6 @@ bool ir_is_lowered_type(ir_memory_lowering *l, ir_id type);
 bool ir_is_by_value(const ir_module *m, ir_id parameter);
 /* The SPIR-V opcode of a carried instruction; OpNop for any other. */
 uint32_t ir_opcode_carried(const ir_module *m, ir_id id);
-bool ir_is_untyped_chain(const ir_module *m, ir_id id);
 
 /* ---- spaces.c */
 

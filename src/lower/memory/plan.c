@@ -52,7 +52,7 @@ uint32_t ir_opcode_carried(const ir_module *m, ir_id id)
     return op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE ? ir_literal(m, id, 0) : SpvOpNop;
 }
 
-bool ir_is_untyped_chain(const ir_module *m, ir_id id)
+static bool is_untyped_chain(const ir_module *m, ir_id id)
 {
     uint32_t opcode = ir_opcode_carried(m, id);
     return (opcode == SpvOpUntypedAccessChainKHR || opcode == SpvOpUntypedInBoundsAccessChainKHR ||
@@ -103,7 +103,7 @@ static ir_id root_of(const ir_memory_lowering *l, ir_id pointer)
 
 static bool is_derived(const ir_module *m, ir_id id)
 {
-    return ir_has_trait(m, id, IR_DEREF) || ir_op_of(m, id) == IR_OP_COPY || ir_is_untyped_chain(m, id);
+    return ir_has_trait(m, id, IR_DEREF) || ir_op_of(m, id) == IR_OP_COPY || is_untyped_chain(m, id);
 }
 
 static bool merely_accesses(const ir_module *m, ir_id id, uint32_t operand)
@@ -146,7 +146,7 @@ static void note_result(planner *p, ir_id id)
     ir_class class = class_of_value(m, id);
     p->is_seen[class] = true;
     if (is_derived(m, id)) {
-        l->roots[id] = root_of(l, ir_operand(m, id, ir_is_untyped_chain(m, id)));
+        l->roots[id] = root_of(l, ir_operand(m, id, is_untyped_chain(m, id)));
         if (l->only_indirect && ir_op_of(m, id) == IR_OP_ELEMENT && !ir_is_known(m, ir_operand(m, id, 1)))
             ir_table_set(m->context, &p->indexed, l->roots[id], 1);
         return;
@@ -158,6 +158,18 @@ static void note_result(planner *p, ir_id id)
     if (!is_understood(l, id) || casts_handle)
         l->is_whole[class] = false;
     l->has_constant_parameters |= ir_op_of(m, id) == IR_OP_PARAM && class == IR_CLASS_CONSTANT;
+}
+
+/* A number does not say how the matrix that it points into is stored. */
+static bool needs_matrix_layout(ir_memory_lowering *l, ir_id pointer)
+{
+    const ir_module *m = l->m;
+    if (ir_shape_of_type(m, ir_pointee(m, pointer)).lanes == 1)
+        return false;
+    for (uint32_t i = 0; i < IR_MAX_TYPE_DEPTH && is_derived(m, pointer) && ir_op_of(m, pointer) != IR_OP_MEMBER; i++)
+        pointer = ir_operand(m, pointer, is_untyped_chain(m, pointer));
+    return ir_op_of(m, pointer) == IR_OP_MEMBER &&
+           ir_field_of(&l->measurer, ir_pointee(m, ir_operand(m, pointer, 0)), ir_literal(m, pointer, 0)).matrix_stride;
 }
 
 static void note_operands(planner *p, ir_id id)
@@ -178,8 +190,12 @@ static void note_operands(planner *p, ir_id id)
         }
         p->is_seen[class] = true;
         l->marks[root] |= IR_ROOT_USED;
-        if (!merely_accesses(m, id, i))
+        if (!merely_accesses(m, id, i)) {
             ir_push(m->context, &p->escaping, operand);
+            bool compares = ir_op_of(m, id) == IR_OP_POINTER_EQ || ir_op_of(m, id) == IR_OP_POINTER_NE;
+            if (l->is_whole[class] && !compares && needs_matrix_layout(l, operand))
+                l->is_whole[class] = false;
+        }
         /* A bare address does not tell where its buffer ends. */
         bool measures = ir_op_of(m, id) == IR_OP_ARRAY_LENGTH || ir_opcode_carried(m, id) == SpvOpUntypedArrayLengthKHR;
         ir_format format = (ir_format)l->formats[class == IR_CLASS_UNIFORM ? l->uniform_class : class];
@@ -240,18 +256,6 @@ static bool can_lower_variable(ir_memory_lowering *l, ir_id variable, bool is_li
     return class == IR_CLASS_SHARED ? is_zero : !is_library;
 }
 
-/* A number does not say how the matrix that it points into is stored. */
-static bool needs_matrix_layout(ir_memory_lowering *l, ir_id pointer)
-{
-    const ir_module *m = l->m;
-    if (ir_shape_of_type(m, ir_pointee(m, pointer)).lanes == 1)
-        return false;
-    for (uint32_t i = 0; i < IR_MAX_TYPE_DEPTH && is_derived(m, pointer) && ir_op_of(m, pointer) != IR_OP_MEMBER; i++)
-        pointer = ir_operand(m, pointer, ir_is_untyped_chain(m, pointer));
-    return ir_op_of(m, pointer) == IR_OP_MEMBER &&
-           ir_field_of(&l->measurer, ir_pointee(m, ir_operand(m, pointer, 0)), ir_literal(m, pointer, 0)).matrix_stride;
-}
-
 /* A class is lowered whole only if each escaping pointer's type says rightly whether its root is lowered. */
 static bool check_escapes(planner *p, bool is_library)
 {
@@ -268,7 +272,7 @@ static bool check_escapes(planner *p, bool is_library)
         bool is_lowered = ir_op_of(m, root) == IR_OP_VARIABLE
                               ? can_lower_variable(l, root, is_library)
                               : ir_op_of(m, root) != IR_OP_TO_POINTER && ir_is_lowered_type(l, ir_type_of(m, root));
-        if (is_lowered != ir_is_lowered_type(l, ir_type_of(m, pointer)) || needs_matrix_layout(l, pointer)) {
+        if (is_lowered != ir_is_lowered_type(l, ir_type_of(m, pointer))) {
             l->is_whole[class] = false;
             has_given_up = true;
         }
@@ -333,7 +337,7 @@ static bool choose_variable(planner *p, ir_id variable, bool is_library)
     return true;
 }
 
-static void settle_formats(planner *p, bool is_library)
+static void settle_classes(planner *p, bool is_library)
 {
     ir_memory_lowering *l = p->l;
     bool is_physical = ir_is_physical_class(l, IR_CLASS_GLOBAL);
@@ -370,7 +374,7 @@ bool ir_plan_lowering(ir_memory_lowering *l)
     }
     note_constants(&p);
     bool is_library = has_exports(m);
-    settle_formats(&p, is_library);
+    settle_classes(&p, is_library);
     bool has_work = m->has_made[IR_OP_TO_POINTER] && !l->only_variables;
     for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; class ++)
         has_work |= l->is_whole[class] && p.is_seen[class];

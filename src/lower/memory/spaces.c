@@ -64,7 +64,7 @@ static bool place_constant(ir_memory_lowering *l, ir_id variable, ir_id size)
     ir_module *m = l->m;
     if (!ir_operand(m, variable, 0) || l->marks[variable] & IR_ROOT_PINNED || ir_op_of(m, size) != IR_OP_CONSTANT ||
         ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationLinkageAttributes) ||
-        ir_space_variable(m, IR_SPACE_CONSTANT) ||
+        (!l->sizes[IR_SPACE_CONSTANT] && ir_space_variable(m, IR_SPACE_CONSTANT)) ||
         ir_constant_bits(m, size) +
                 ir_constant_bits(m, l->sizes[IR_SPACE_CONSTANT] ? l->sizes[IR_SPACE_CONSTANT] : size) >
             LARGEST_CONSTANT_DATA)

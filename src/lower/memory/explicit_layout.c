@@ -44,13 +44,14 @@ static ir_id arrange_struct(arranger *a, ir_id type)
         return type;
     ir_id copy = ir_duplicate(m, type);
     ir_at(m, copy)->notes = IR_NONE;
+    ir_id last = IR_NONE;
     IR_FOR_EACH_NOTE(m, note, type) {
         uint32_t kind = ir_op_of(m, note) == IR_OP_DECORATION ? ir_literal(m, note, 1) : SpvDecorationRelaxedPrecision;
         if (kind == SpvDecorationOffset || (kind >= SpvDecorationBlock && kind <= SpvDecorationMatrixStride))
             continue;
         ir_id kept = ir_duplicate(m, note);
-        ir_at(m, kept)->next = ir_at(m, copy)->notes;
-        ir_at(m, copy)->notes = kept;
+        *(last ? &ir_at(m, last)->next : &ir_at(m, copy)->notes) = kept;
+        last = kept;
     }
     for (uint32_t i = ir_operand_count(m, type); i--;) {
         ir_id member = arrange(a, ir_operand(m, type, i));

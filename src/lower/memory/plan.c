@@ -303,7 +303,7 @@ static void survey_variables(ir_memory_lowering *l)
 static void couple_kernel_classes(ir_memory_lowering *l)
 {
     uint8_t global = l->formats[IR_CLASS_GLOBAL];
-    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; class ++) {
+    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; ++class) {
         l->is_whole[class] = global && class >= IR_CLASS_GLOBAL;
         if (!l->is_whole[class])
             continue;
@@ -343,7 +343,7 @@ static void settle_classes(planner *p, bool is_library)
     bool is_physical = ir_is_physical_class(l, IR_CLASS_GLOBAL);
     /* Temporaries can hold pointers of other classes, so one class's fate can settle another's. */
     do
-        for (uint32_t class = IR_CLASS_GLOBAL; is_physical && class < IR_CLASS_COUNT; class ++)
+        for (uint32_t class = IR_CLASS_GLOBAL; is_physical && class < IR_CLASS_COUNT; ++class)
             l->is_whole[class] &= l->is_whole[IR_CLASS_GLOBAL] && l->is_whole[IR_CLASS_GENERIC];
     while (check_escapes(p, is_library));
 }
@@ -358,7 +358,7 @@ bool ir_plan_lowering(ir_memory_lowering *l)
     l->node_count = m->node_count;
     l->roots = ir_scratch_zeroed(m->context, m->node_count, sizeof *l->roots);
     l->marks = ir_scratch_zeroed(m->context, m->node_count, 1);
-    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; class ++)
+    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; ++class)
         l->is_whole[class] = l->formats[class] && !l->only_variables && (is_kernel || class != IR_CLASS_CONSTANT);
     if (!l->only_variables)
         survey_variables(l);
@@ -376,7 +376,7 @@ bool ir_plan_lowering(ir_memory_lowering *l)
     bool is_library = has_exports(m);
     settle_classes(&p, is_library);
     bool has_work = m->has_made[IR_OP_TO_POINTER] && !l->only_variables;
-    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; class ++)
+    for (uint32_t class = IR_CLASS_UNIFORM; class < IR_CLASS_COUNT; ++class)
         has_work |= l->is_whole[class] && p.is_seen[class];
     IR_FOR_EACH(m, global, IR_GLOBALS)
         has_work |= choose_variable(&p, global, is_library);

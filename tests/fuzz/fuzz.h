@@ -14,8 +14,9 @@ static inline uint32_t fuzz_below(uint64_t *state, uint32_t bound)
     return (uint32_t)(*state >> 33) % bound;
 }
 
-/* Gives the new size. What is not framed as SPIR-V is changed as bytes. */
+/* Both give the new size. What is not framed as SPIR-V is changed as bytes. */
 size_t fuzz_mutate_spirv(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t fuzz_mutate_text(uint8_t *data, size_t size, size_t room, unsigned seed);
 
 _Noreturn void fuzz_finding(const char *what, const char *message);
 

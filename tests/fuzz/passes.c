@@ -130,8 +130,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     const uint32_t choice = fuzz_below(&l.random, 8);
     if (choice == 0 || old == size)
         return LLVMFuzzerMutate(data, size, room);
-    if (choice < 4)
-        return old + fuzz_mutate_spirv(data + old, size - old, room - old, seed);
+    const bool is_text = !memchr(data + old, 0, size - old);
+    if (choice < 5)
+        return old + (is_text ? fuzz_mutate_text : fuzz_mutate_spirv)(data + old, size - old, room - old, seed);
     change_list(&l, (const char *)data, old - 1);
     put(&l, "\n", 1);
     const size_t length = strlen(l.text);

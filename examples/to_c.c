@@ -9,6 +9,7 @@
  */
 #include <shale/info.h>
 #include <shale/ir.h>
+#include <shale/target.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,22 +22,14 @@
 enum { BINDING = 33, DESCRIPTOR_SET = 34 };
 enum { NUM_WORKGROUPS = 24, SIZE = 25, WORKGROUP_ID = 26, LOCAL_ID = 27, ENQUEUED_SIZE = 32, GLOBAL_OFFSET = 33 };
 
-/* After -O, these leave little but scalar arithmetic, loads and stores at offsets, and registers. */
-static const char *const lowering[] = {"inline",
-                                       "lower-system-values",
-                                       "lower-compute-ids(local=id)",
-                                       "lower-matrices",
-                                       "lower-explicit-io(temporary=offset32)",
-                                       "lower-aggregates",
-                                       "lower-explicit-io(temporary=offset32)",
-                                       "lower-alu",
-                                       "scalarize",
-                                       "lower-bit-size",
-                                       "fold-constants",
-                                       "propagate-copies",
-                                       "number-values",
-                                       "dead-code",
-                                       "out-of-ssa"};
+/* This leaves little but scalar arithmetic, loads and stores at offsets, and registers in place of phis. */
+static const shale_target target = {.size = sizeof(shale_target),
+                                    .features = SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS |
+                                                SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_SMALL_ACCESSES,
+                                    .vector_width = 1,
+                                    .address_bits = 64,
+                                    .buffers = SHALE_BUFFERS_BY_INDEX,
+                                    .extra_operations = "frem|fmod"};
 
 /* $0 is an operand and @0 the same as a signed number; $T is the result's type, @T the signed one, $W its width. */
 static const char *const expressions[][2] = {
@@ -578,18 +571,15 @@ int main(int argc, char **argv)
         return 2;
     }
     shale_module *read = NULL;
-    shale_module *optimised = NULL;
     shale_module *lowered = NULL;
     shale_options *options = shale_options_create(NULL, NULL);
-    bool done = options && shale_options_set_flags(options, SHALE_FREEZE_SPEC_CONSTANTS) == SHALE_OK;
+    bool done = options && shale_options_set_flags(options, SHALE_FREEZE_SPEC_CONSTANTS) == SHALE_OK &&
+                shale_options_set_target(options, &target) == SHALE_OK;
     for (int i = 2; done && i < argc; i++)
         done = specialize(options, argv[i]);
-    done = done && read_module(argv[1], &read) && succeeded(shale_module_derive(read, options, &optimised));
-    for (size_t i = 0; done && i < COUNT(lowering); i++)
-        done = report(shale_options_add_pass(options, lowering[i]) == SHALE_OK ? "" : lowering[i]);
-    done = done && succeeded(shale_module_derive(optimised, options, &lowered)) && translate(lowered);
+    done = done && read_module(argv[1], &read) && succeeded(shale_module_derive(read, options, &lowered)) &&
+           translate(lowered);
     shale_module_free(read);
-    shale_module_free(optimised);
     shale_module_free(lowered);
     shale_options_free(options);
     return done && fflush(stdout) == 0 ? 0 : 1;

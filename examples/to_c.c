@@ -273,11 +273,6 @@ static void put_bitcast(const writer *w, shale_id id, uint32_t lane)
 /* A lane of the result. */
 static void put_expression(writer *w, shale_id id, uint32_t lane)
 {
-    static const char *const modes[] = {"saturate", "round_up", "round_down", "round_zero", "round_even"};
-    bool gives_float = shape_of(w, id).kind == SHALE_SCALAR_FLOAT;
-    for (size_t i = 0; i < COUNT(modes); i++)
-        if (shale_ir_has_flag(w->ir, id, modes[i]) && strcmp(modes[i], gives_float ? "round_even" : "round_zero") != 0)
-            shale_ir_refuse(w->ir, id, "C does not convert in this way");
     for (size_t i = 0; i < COUNT(expressions); i++) {
         if (is(w, id, expressions[i][0])) {
             put_pattern(w, id, lane, expressions[i][1]);

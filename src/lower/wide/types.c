@@ -8,6 +8,8 @@
  */
 #include "ir/carried.h"
 #include "ir/control.h"
+#include "ir/io.h"
+#include "ir/memory.h"
 #include "ir/notes.h"
 #include "ir/rewrite.h"
 #include "lower/passes.h"
@@ -128,7 +130,7 @@ static ir_id constant_expression(ir_module *m, ir_op op, ir_id type, ir_id x, ir
 }
 
 /* A specialization constant stays one, and its words are constant expressions. */
-static ir_id lane_words(ir_builder *b, ir_id value, uint32_t lane)
+static ir_id lane_words(ir_builder *b, ir_id value, uint32_t lane, bool may_cast_constants)
 {
     ir_module *m = b->m;
     ir_id scalar = ir_build_lane(b, value, lane);
@@ -140,14 +142,15 @@ static ir_id lane_words(ir_builder *b, ir_id value, uint32_t lane)
     if (!ir_is_constant(m, scalar) || ir_is_known(m, scalar) || ir_op_of(m, scalar) == IR_OP_UNDEF)
         return ir_split_pair(b, scalar);
     if (ir_shape_of(m, scalar).kind == IR_KIND_FLOAT)
-        return constant_expression(m, IR_OP_BITCAST, ir_words_type(m, 2), scalar, IR_NONE);
+        return may_cast_constants ? constant_expression(m, IR_OP_BITCAST, ir_words_type(m, 2), scalar, IR_NONE)
+                                  : ir_split_pair(b, scalar);
     ir_id words[2] = {scalar, constant_expression(m, IR_OP_USHR, type, scalar, ir_constant_u32(m, 32))};
     for (uint32_t i = 0; i < 2; i++)
         words[i] = constant_expression(m, IR_OP_SCONVERT, ir_words_type(m, 1), words[i], IR_NONE);
     return ir_composite(m, ir_words_type(m, 2), words, 2);
 }
 
-static ir_id cast_words(ir_builder *b, ir_id id)
+static ir_id cast_words(ir_builder *b, ir_id id, bool may_cast_constants)
 {
     ir_module *m = b->m;
     ir_id value = ir_operand(m, id, 0);
@@ -162,7 +165,8 @@ static ir_id cast_words(ir_builder *b, ir_id id)
         value = ir_build_cast(b, ir_words_type(m, 2 * count), value);
     }
     for (uint32_t i = 0; i < count; i++)
-        parts[i] = ir_is_wide(m, value) ? lane_words(b, value, i) : ir_build_lanes(b, value, 2 * i, 2);
+        parts[i] =
+            ir_is_wide(m, value) ? lane_words(b, value, i, may_cast_constants) : ir_build_lanes(b, value, 2 * i, 2);
     /* A cast of what stays 64 bits is as lowered as it can be. */
     if (count == 1 && ir_is_wide(m, value) && ir_op_of(m, parts[0]) == IR_OP_BITCAST && !ir_is_global(m, parts[0]) &&
         ir_operand(m, parts[0], 0) == value) {
@@ -240,7 +244,6 @@ static ir_id move_words(ir_builder *b, ir_id id, const void *user)
 /* By now every source and every use of a value is a cast, with perhaps some moves between them. */
 static ir_id cancel_casts(ir_builder *b, ir_id id, const void *user)
 {
-    (void)user;
     const ir_module *m = b->m;
     ir_op op = ir_op_of(m, id);
     if ((op != IR_OP_BITCAST && (op < IR_OP_CONSTRUCT || op > IR_OP_COPY)) || !ir_touches_wide(m, id, IR_KIND_OTHER))
@@ -249,7 +252,7 @@ static ir_id cancel_casts(ir_builder *b, ir_id id, const void *user)
         return op == IR_OP_CONSTRUCT ? id : ir_fold(b, id);
     if (ir_is_pointer(m, id) || ir_is_pointer(m, ir_operand(m, id, 0)))
         return ir_shape_of(m, id).lanes + ir_shape_of(m, ir_operand(m, id, 0)).lanes == 1 ? cast_pointer(b, id) : id;
-    return cast_words(b, id);
+    return cast_words(b, id, *(const bool *)user);
 }
 
 bool ir_lower_64bit_types(ir_module *m, const ir_lower_64bit_types_arguments *arguments)
@@ -260,6 +263,8 @@ bool ir_lower_64bit_types(ir_module *m, const ir_lower_64bit_types_arguments *ar
     changed |= retype_functions(m);
     changed |= ir_split_wide_phis(m, 1, true);
     changed |= ir_rewrite_each(m, IR_OP_NONE, move_words, NULL);
-    changed |= ir_rewrite_each(m, IR_OP_NONE, cancel_casts, NULL);
+    /* In SPIR-V, only a kernel's constant expressions can hold a bitcast. */
+    bool may_cast_constants = ir_is_kernel_module(m) || ir_has_lowered_memory(m) || ir_has_lowered_io(m);
+    changed |= ir_rewrite_each(m, IR_OP_NONE, cancel_casts, &may_cast_constants);
     return ir_dead_code(m, arguments->options) || changed;
 }

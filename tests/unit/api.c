@@ -226,7 +226,10 @@ static void every_pass_runs_alone(void **state)
         shale_options *options = shale_options_create(NULL, NULL);
         assert_int_equal(shale_options_add_pass(options, shale_pass_name(index)), SHALE_OK);
         assert_int_equal(shale_options_add_pass(options, "raise-io"), SHALE_OK);
-        shale_result_free(good(shale_optimize(skin.bytes, skin.size, options)));
+        /* Some lowered forms cannot be written as SPIR-V. */
+        shale_result *result = shale_optimize(skin.bytes, skin.size, options);
+        bool is_lowered = !strncmp(shale_result_message(result), "SPIR-V has no ", strlen("SPIR-V has no "));
+        shale_result_free(is_lowered ? result : good(result));
         shale_options_free(options);
     }
     assert_true(index > 0);

@@ -21,7 +21,8 @@ enum shale_target_feature {
     SHALE_TARGET_CALLS = 1 << 8,          /* Otherwise all is inlined. */
     SHALE_TARGET_SMALL_ACCESSES = 1 << 9, /* Loads and stores of 8 and 16 bits. */
     SHALE_TARGET_COOPERATIVE_MATRICES = 1 << 10,
-    SHALE_TARGET_OPENCL_LIBRARY = 1 << 11 /* The OpenCL functions that shale cannot build at OpenCL's precision. */
+    SHALE_TARGET_OPENCL_LIBRARY = 1 << 11, /* The OpenCL functions that shale cannot build at OpenCL's precision. */
+    SHALE_TARGET_WORD_PAIRS = 1 << 12 /* Without 64-bit types: 64-bit atomics, texels and printf on two registers. */
 };
 
 /* How uniform and storage buffers are reached. */

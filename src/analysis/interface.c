@@ -192,20 +192,43 @@ static uint64_t key_of(ir_id entry_point, bool is_output, ir_io io)
     return ir_pair(entry_point, io.location << 7 | io.component << 4 | space << 1 | is_output);
 }
 
+/* OpenGL lets variables share a place. Up to this many do so as long as an instruction can tell them apart. */
+enum { MOST_CLAIMS = 4, CLAIM_SHIFT = 30 };
+_Static_assert(IR_MAX_IO_LOCATION <= 1 << (CLAIM_SHIFT - 7), "a key has no room for the claim's number");
+
+static uint32_t claimant(const ir_interface *interface, uint64_t key, uint32_t claim)
+{
+    return ir_map_get(&interface->leaves, key | (uint64_t)claim << CLAIM_SHIFT);
+}
+
+static bool look_alike(const ir_io_node *a, const ir_io_node *b)
+{
+    return a->type == b->type && a->io.component == b->io.component && a->io.slots == b->io.slots;
+}
+
+static void claim_place(ir_interface *interface, uint64_t key, uint32_t at)
+{
+    const ir_io_node *nodes = interface->nodes.items;
+    for (uint32_t claim = 0; claim < MOST_CLAIMS; claim++) {
+        uint32_t other = claimant(interface, key, claim);
+        if (!other || other == at) {
+            ir_map_set(interface->context, &interface->leaves, key | (uint64_t)claim << CLAIM_SHIFT, at);
+            return;
+        }
+        if (look_alike(&nodes[other], &nodes[at]) || claim == MOST_CLAIMS - 1) {
+            ir_map_set(interface->context, &interface->roots, nodes[other].variable, NO_ROOT);
+            ir_map_set(interface->context, &interface->roots, nodes[at].variable, NO_ROOT);
+        }
+    }
+}
+
 static void claim_places(ir_interface *interface, ir_id entry_point, uint32_t root)
 {
     const ir_io_node *nodes = interface->nodes.items;
     for (uint32_t at = root; at < interface->nodes.count && nodes[at].variable == nodes[root].variable; at++) {
         ir_io io = nodes[at].io;
-        for (uint32_t i = words_of(ir_shape_of_type(interface->m, nodes[at].type)); i--; io.component++) {
-            uint64_t key = key_of(entry_point, nodes[at].is_output, io);
-            uint32_t other = ir_map_get(&interface->leaves, key);
-            if (other && other != at) {
-                ir_map_set(interface->context, &interface->roots, nodes[other].variable, NO_ROOT);
-                ir_map_set(interface->context, &interface->roots, nodes[at].variable, NO_ROOT);
-            }
-            ir_map_set(interface->context, &interface->leaves, key, at);
-        }
+        for (uint32_t i = words_of(ir_shape_of_type(interface->m, nodes[at].type)); i--; io.component++)
+            claim_place(interface, key_of(entry_point, nodes[at].is_output, io), at);
     }
 }
 
@@ -236,19 +259,28 @@ uint32_t ir_interface_root(const ir_interface *interface, ir_id variable)
     return root == NO_ROOT ? 0 : root;
 }
 
-uint32_t ir_declaration_of(const ir_interface *interface, ir_id entry_point, ir_id instruction)
+static bool can_declare(const ir_module *m, const ir_io_node *leaf, ir_id instruction, ir_io io)
 {
-    const ir_module *m = interface->m;
-    ir_op op = ir_op_of(m, instruction);
-    ir_io io = ir_io_as_declared(ir_io_of(m, instruction));
-    uint32_t at = ir_map_get(&interface->leaves, key_of(entry_point, ir_is_output_op(op), io));
-    const ir_io_node *leaf = &interface->nodes.items[at];
     ir_id type = ir_type_of(m, ir_io_value(m, instruction));
     bool has_type = io.flags & IR_IO_WORDS ? ir_shape_of_type(m, leaf->type).bits == 64
                                            : ir_scalar_type(m, type) == ir_scalar_type(m, leaf->type);
-    bool fits = at && has_type &&
-                leaf->is_per_vertex == ir_is_per_vertex_op(op) && io.slots <= leaf->io.slots &&
-                io.component + words_of(ir_shape_of_type(m, type)) <=
-                    leaf->io.component + words_of(ir_shape_of_type(m, leaf->type));
-    return fits ? at : 0;
+    return has_type && leaf->is_per_vertex == ir_is_per_vertex_op(ir_op_of(m, instruction)) &&
+           io.slots <= leaf->io.slots &&
+           io.component + words_of(ir_shape_of_type(m, type)) <=
+               leaf->io.component + words_of(ir_shape_of_type(m, leaf->type));
+}
+
+uint32_t ir_declaration_of(const ir_interface *interface, ir_id entry_point, ir_id instruction)
+{
+    const ir_module *m = interface->m;
+    ir_io io = ir_io_as_declared(ir_io_of(m, instruction));
+    uint64_t key = key_of(entry_point, ir_is_output_op(ir_op_of(m, instruction)), io);
+    const ir_io_node whole = {.type = ir_type_of(m, ir_io_value(m, instruction)), .io = io};
+    uint32_t best = 0;
+    for (uint32_t claim = 0, at = 0; claim < MOST_CLAIMS && (at = claimant(interface, key, claim)) != 0; claim++) {
+        const ir_io_node *leaf = &interface->nodes.items[at];
+        if (can_declare(m, leaf, instruction, io) && (!best || look_alike(leaf, &whole)))
+            best = at;
+    }
+    return best;
 }

@@ -38,7 +38,7 @@ typedef struct ir_interface {
 
 ir_interface ir_find_interface(const ir_module *m, ir_context *context);
 
-/* 0 for a variable that has no place of its own: no location or size, another's location, or two kinds of stage. */
+/* 0 for a variable that has no place of its own: no location or size, another's very place, or two kinds of stage. */
 uint32_t ir_interface_root(const ir_interface *interface, ir_id variable);
 
 /* The leaf that declares what an instruction of this entry point loads or stores, or 0. */

@@ -77,6 +77,7 @@ static void run_fp16(runner *r)
 
 static void lower_for_target(runner *r, const ir_target_plan *plan)
 {
+    r->pass_options.for_target = true;
     r->pass_options.inlines_all = !(plan->support.features & SHALE_TARGET_CALLS);
     bool changed = false;
     for (const ir_target_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {

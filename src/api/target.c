@@ -26,9 +26,10 @@ static const struct {
       .missing_subgroup_operations = "masks|ballot_bits|vote_equal|relative|rotate|clusters",
       .texture_lowering = "projection"}},
     {"vec4",
-     {sizeof(shale_target), SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_OPENCL_LIBRARY, .vector_width = 4,
-      .address_bits = 32, .subgroup_size = 32, SHALE_BUFFERS_BY_INDEX, COMMON_OPERATIONS "|dot|pow|mix|fsign",
-      .missing_subgroup_operations = "all", .texture_lowering = "gather_offsets"}}};
+     {sizeof(shale_target), SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_OPENCL_LIBRARY | SHALE_TARGET_WORD_PAIRS,
+      .vector_width = 4, .address_bits = 32, .subgroup_size = 32, SHALE_BUFFERS_BY_INDEX,
+      COMMON_OPERATIONS "|dot|pow|mix|fsign", .missing_subgroup_operations = "all",
+      .texture_lowering = "gather_offsets"}}};
 
 const shale_target *shale_target_named(const char *name)
 {

@@ -55,7 +55,8 @@ static void lower_interface(planner *p)
 {
     const shale_target *t = p->target;
     ALWAYS(p, "inline");
-    THEN(p, "localize-variables");
+    promote_variables(p);
+    ALWAYS(p, "localize-variables");
     promote_variables(p);
     if (lacks(p, SHALE_TARGET_COOPERATIVE_MATRICES) && t->subgroup_size)
         ALWAYS(p, "lower-cooperative-matrices(subgroup_size=%u)", t->subgroup_size);
@@ -138,7 +139,7 @@ static void check_target(ir_context *context, const shale_target *t)
 {
     if (t->size != sizeof *t)
         REFUSE(context, "the target's size is %zu, not %zu", t->size, sizeof *t);
-    if (t->features >= 2 * SHALE_TARGET_OPENCL_LIBRARY)
+    if (t->features >= 2 * SHALE_TARGET_WORD_PAIRS)
         REFUSE(context, "the target has features that this version does not know");
     if (t->vector_width < 1 || t->vector_width > 4)
         REFUSE(context, "the target's vector_width is not from 1 to 4");

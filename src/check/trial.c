@@ -2,6 +2,7 @@
 #include "check/trial.h"
 
 #include "ir/constants.h"
+#include "ir/rewrite.h"
 #include "ir/stages.h"
 
 #include <string.h>
@@ -34,6 +35,20 @@ void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes
         if ((bits & ir_bit_mask(shape.bits - 1U)) > NUDGE_ULPS * ulp)
             ir_store_bytes(bytes + at, ir_scalar_size(shape), bits + step * ulp - NUDGE_ULPS * ulp);
     }
+}
+
+/* Halves that arrive packed in integers are float inputs too, but only show as such once they are unpacked. */
+static ir_id nudge_unpacked(ir_builder *b, ir_id id, const void *user)
+{
+    ir_module *m = b->m;
+    ir_random random = {(uint64_t) * (const uint32_t *)user << 32 | id};
+    uint64_t factors[2];
+    for (uint32_t i = 0; i < 2; i++)
+        factors[i] = ir_float_bits(1, 32) + ir_random_below(&random, 2 * NUDGE_ULPS + 1) - NUDGE_ULPS;
+    ir_id type = ir_type_of(m, id);
+    ir_id factor = ir_constant_from_lanes(m, type, factors);
+    ir_id exact = ir_build_node(b, ir_duplicate(m, id));
+    return ir_build(b, IR_RECIPE(.op = IR_OP_FMUL, .type = type, IR_OPERANDS(exact, factor)));
 }
 
 static void call(attempt *a)
@@ -118,6 +133,11 @@ static void dispatch(attempt *a)
 static void run_attempt(void *argument)
 {
     attempt *a = argument;
+    if (a->nudge && a->run.module->has_made[IR_OP_UNPACK_HALF2X16]) {
+        ir_module *nudged = ir_module_clone(a->run.context, a->run.module);
+        ir_rewrite_each(nudged, IR_OP_UNPACK_HALF2X16, nudge_unpacked, &a->nudge);
+        a->run.module = nudged;
+    }
     if (ir_op_of(a->run.module, a->subject) == IR_OP_FUNCTION)
         call(a);
     else

@@ -95,7 +95,8 @@ static const char *check_arithmetic(const checker *c, ir_id id)
         return NULL;
     if (op >= IR_OP_NOT && op <= IR_OP_BNE && !has(c, SHALE_TARGET_BOOLEANS))
         return "booleans";
-    if (is_conversion(op) && ir_has_flag(m, id, IR_ROUNDING | IR_SATURATE))
+    uint32_t usual_rounding = ir_shape_of(m, id).kind == IR_KIND_FLOAT ? IR_ROUND_EVEN : IR_ROUND_ZERO;
+    if (is_conversion(op) && ir_has_flag(m, id, (IR_ROUNDING | IR_SATURATE) & ~usual_rounding))
         return "conversions that round or saturate";
     const char *lacked = is_arithmetic(op) ? check_operation(c, op) : NULL;
     lacked = lacked ? lacked : check_computing_with(c, op, ir_shape_of(m, id));
@@ -135,11 +136,20 @@ static const char *check_pointer_access(const checker *c, ir_id id)
                                                                                           : "access through pointers";
 }
 
-static const char *check_value(const checker *c, ir_id value)
+/* No arithmetic can stand in for these, so their 64-bit numbers are put together and taken apart right at them. */
+static bool takes_word_pairs(ir_op op)
+{
+    return (op >= IR_OP_ATOMIC_LOAD && op <= IR_OP_ATOMIC_COMPARE_SWAP) || op == IR_OP_ATOMIC_MEMORY ||
+           (op >= IR_OP_FETCH && op <= IR_OP_IMAGE_WRITE) || op == IR_OP_CARRIED || op == IR_OP_BITCAST ||
+           op == IR_OP_CONSTRUCT || op == IR_OP_EXTRACT;
+}
+
+static const char *check_value(const checker *c, ir_op user, ir_id value)
 {
     const ir_module *m = c->m;
     ir_id type = ir_type_of(m, value);
-    if (ir_shape_of_type(m, type).bits == 64 && !has(c, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64))
+    if (ir_shape_of_type(m, type).bits == 64 && !has(c, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64) &&
+        !(has(c, SHALE_TARGET_WORD_PAIRS) && takes_word_pairs(user)))
         return "64-bit values";
     bool is_cooperative =
         ir_op_of(m, type) == IR_OP_TYPE_CARRIED && (ir_literal(m, type, 0) == SpvOpTypeCooperativeMatrixKHR ||
@@ -195,13 +205,12 @@ static void check_function(const checker *c, ir_id function)
         if (ir_op_of(m, id) == IR_OP_REGION)
             continue;
         const char *lacked = check_instruction(c, id);
-        lacked = lacked ? lacked : check_value(c, id);
+        lacked = lacked ? lacked : check_value(c, ir_op_of(m, id), id);
         for (uint32_t i = 0; !lacked && i < ir_operand_count(m, id); i++)
-            if (ir_is_global(m, ir_operand(m, id, i)))
-                lacked = check_value(c, ir_operand(m, id, i));
+            lacked = check_value(c, ir_op_of(m, id), ir_operand(m, id, i));
         if (lacked)
             ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, id),
-                    "%s cannot be lowered for a target without %s", ir_op_name(ir_op_of(m, id)), lacked);
+                    "the target lacks %s, which lowering cannot avoid here (%s)", lacked, ir_op_name(ir_op_of(m, id)));
     }
 }
 

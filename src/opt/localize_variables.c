@@ -18,7 +18,7 @@ typedef struct use {
 } use;
 
 /* In a private variable's `scratch`; a deref's is its variable. A function's is ENTRY if nothing else can call it. */
-enum { MUST_STAY = 1, ENTRY = 1 };
+enum { MUST_STAY = 1, IS_STORED = 2, ENTRY = 1 };
 
 typedef struct localizer {
     ir_module *m;
@@ -50,6 +50,8 @@ static void find_uses(localizer *l, ir_id function)
                 ir_at(m, variable)->scratch = MUST_STAY;
             else if (derives)
                 ir_at(m, id)->scratch = variable;
+            else if (op == IR_OP_STORE && !ir_at(m, variable)->scratch)
+                ir_at(m, variable)->scratch = IS_STORED;
             IR_PUSH(m->context, &l->uses, (use){id, variable, function});
         }
     }
@@ -87,7 +89,6 @@ static bool rewrite_uses(localizer *l)
 
 bool ir_localize_variables(ir_module *m, const ir_pass_options *options)
 {
-    (void)options;
     bool has_candidates = false;
     IR_FOR_EACH(m, global, IR_GLOBALS) {
         bool is_candidate = is_private_pointer(m, global) && ir_pointee(m, global) &&
@@ -108,8 +109,10 @@ bool ir_localize_variables(ir_module *m, const ir_pass_options *options)
     localizer l = {.m = m};
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         find_uses(&l, function);
-    for (uint32_t i = 0; i < l.uses.count; i++)
-        if (ir_at(m, l.uses.items[i].function)->scratch != ENTRY)
-            ir_at(m, l.uses.items[i].variable)->scratch = MUST_STAY;
+    /* A library has no start at which a back end could fill a table, so there each function gets its own. */
+    bool copies_tables = options->for_target && ir_next(m, IR_ENTRY_POINTS) == IR_ENTRY_POINTS;
+    for (const use *u = l.uses.items; u < l.uses.items + l.uses.count; u++)
+        if (ir_at(m, u->function)->scratch != ENTRY && (!copies_tables || ir_at(m, u->variable)->scratch))
+            ir_at(m, u->variable)->scratch = MUST_STAY;
     return l.uses.count && rewrite_uses(&l);
 }

@@ -5,6 +5,7 @@
  * Leaves: the variables as unused declarations, and bases without holes.
  */
 #include "ir/control.h"
+#include "lower/io/prepare.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
 
@@ -141,9 +142,11 @@ static bool lower_access(ir_builder *b, const ir_io_access *access, ir_id type, 
 
 bool ir_lower_io(ir_module *m, const ir_lower_io_arguments *arguments)
 {
+    bool changed = ir_separate_stage_variables(m, arguments->modes);
+    changed |= arguments->modes & IR_MODE_OUT && ir_store_patch_initializers(m);
     ir_io_variables v = ir_find_io_variables(m, arguments->modes);
     if (!ir_rewrite_io_accesses(&v, lower_access, &v.interface))
-        return false;
+        return changed;
     ir_recompute_io_bases(m, &(ir_recompute_io_bases_arguments){arguments->options, arguments->modes});
     return true;
 }

@@ -10,6 +10,7 @@
 #include "ir/rewrite.h"
 #include "ir/stages.h"
 #include "lower/expression.h"
+#include "lower/io/prepare.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
 #include "lower/stages/build.h"
@@ -64,28 +65,12 @@ static ir_id declare_buffer(ir_module *m, const stage *s, uint32_t binding)
     return buffer;
 }
 
-static ir_id load_built_in(ir_builder *b, const stage *s, uint32_t built_in)
-{
-    ir_module *m = b->m;
-    ir_built_in_place place = ir_find_built_in(m, s->entry_point, SpvStorageClassInput, built_in);
-    if (!place.variable) {
-        place = (ir_built_in_place){.member = IR_WHOLE, .type = ir_int_type(m, 32, true)};
-        place.variable = ir_declare_variable(m, SpvStorageClassInput, place.type, SpvDecorationBuiltIn, built_in);
-        ir_list_in_interface(m, s->entry_point, place.variable);
-    }
-    if (ir_shape_of_type(m, place.type).kind != IR_KIND_INT || ir_shape_of_type(m, place.type).lanes != 1)
-        refuse(m, place.variable, "a built-in that must be an integer is not");
-    ir_id pointer = place.member == IR_WHOLE ? place.variable : ir_build_part_pointer(b, place.variable, place.member);
-    ir_id value = ir_load_whole(b, pointer);
-    return IR_EMIT(b, IR_X(UCONVERT, ir_int_type(m, 32, false), value));
-}
-
 static ir_id count_vertices(ir_builder *b, const stage *s, bool is_control_input)
 {
     uint32_t count = ir_mode_value(b->m, ir_operand(b->m, s->entry_point, 0), SpvExecutionModeOutputVertices,
                                    (uint32_t)s->arguments->vertices);
     if (is_control_input || (!count && !s->is_control))
-        return load_built_in(b, s, SpvBuiltInPatchVertices);
+        return ir_load_integer_built_in(b, s->entry_point, SpvBuiltInPatchVertices);
     if (!count)
         refuse(b->m, b->before, "the control shader has no OutputVertices: give `vertices`");
     return ir_constant_u32(b->m, count);
@@ -119,7 +104,7 @@ static ir_id first_word(ir_builder *b, const stage *s, ir_id id, bool is_control
     ir_id word = ir_int_type(m, 32, false);
     uint32_t header = is_control_input ? 0 : 4 * (PATCH_LOCATIONS + (uint32_t)s->arguments->patch_locations);
     uint32_t vertex_size = 4 * (LOCATIONS + (uint32_t)s->arguments->locations);
-    ir_id patch = load_built_in(b, s, SpvBuiltInPrimitiveId);
+    ir_id patch = ir_load_integer_built_in(b, s->entry_point, SpvBuiltInPrimitiveId);
     ir_id vertices = count_vertices(b, s, is_control_input);
     ir_id at = IR_EMIT(b, IR_X(IMUL, patch, IR_X(IADD, IR_X(IMUL, vertices, IR_K(vertex_size)), IR_K(header))));
     uint32_t fixed = word_in_record(m, s, id, io);
@@ -218,29 +203,6 @@ static ir_id lower_instruction(ir_builder *b, ir_id id, const void *user)
     return !value && is_level(built_in) && s->arguments->keep_levels ? id : value;
 }
 
-/* The invocations share their outputs, so one stores while the others wait. */
-static bool store_initializers(ir_module *m, const stage *s)
-{
-    enum { OUTPUTS_IN_VULKAN_MODEL = 0x1000 };
-    ir_builder inner = {0};
-    for (uint32_t i = 2; i < ir_operand_count(m, s->entry_point); i++) {
-        ir_id variable = ir_operand(m, s->entry_point, i);
-        if (ir_storage(m, variable) != SpvStorageClassOutput || !ir_operand(m, variable, 0))
-            continue;
-        if (!inner.m) {
-            ir_builder b = ir_builder_at_start(m, ir_operand(m, s->entry_point, 0));
-            ir_id invocation = load_built_in(&b, s, SpvBuiltInInvocationId);
-            inner = ir_only_where(&b, IR_EMIT(&b, IR_X(IEQ, invocation, IR_K(0))));
-            ir_id all = ir_constant_u32(m, SpvScopeWorkgroup);
-            ir_id own = ir_constant_u32(m, SpvScopeInvocation);
-            ir_id memory = ir_constant_u32(m, m->memory_model == SpvMemoryModelVulkan ? OUTPUTS_IN_VULKAN_MODEL : 0);
-            ir_build(&b, IR_RECIPE(.op = IR_OP_CONTROL_BARRIER, IR_OPERANDS(all, own, memory)));
-        }
-        ir_store_whole(&inner, variable, ir_operand(m, variable, 0));
-    }
-    return inner.m;
-}
-
 static bool has_moved(const ir_module *m, const stage *s, ir_id variable)
 {
     uint32_t model = ir_literal(m, s->entry_point, 0);
@@ -293,21 +255,14 @@ bool ir_lower_tess_io(ir_module *m, const ir_lower_tess_io_arguments *arguments)
     ir_id buffers[2] = {IR_NONE, IR_NONE};
     ir_map lowered = {0};
     IR_ARRAY(stage) stages = {0};
-    bool changed = false;
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
         stage s = {arguments, entry, ir_literal(m, entry, 0) == SpvExecutionModelTessellationControl, buffers};
         if ((!s.is_control && ir_literal(m, entry, 0) != SpvExecutionModelTessellationEvaluation) ||
             ir_is_declaration(m, ir_operand(m, entry, 0)))
             continue;
         IR_PUSH(m->context, &stages, s);
-        changed |= s.is_control && store_initializers(m, &s);
     }
-    /* Only now, since entry points may share them. */
-    for (uint32_t i = 0; changed && i < stages.count; i++)
-        for (uint32_t k = 2; stages.items[i].is_control && k < ir_operand_count(m, stages.items[i].entry_point); k++)
-            if (ir_storage(m, ir_operand(m, stages.items[i].entry_point, k)) == SpvStorageClassOutput)
-                ir_set_operand(m, ir_operand(m, stages.items[i].entry_point, k), 0, IR_NONE);
-    changed |= stages.count && ir_lower_io(m, &all);
+    bool changed = stages.count && ir_lower_io(m, &all);
     for (uint32_t i = 0; i < stages.count; i++)
         changed |= lower_stage(m, &stages.items[i], &lowered);
     /* For the built-ins that the addresses come from. */

@@ -15,6 +15,15 @@ add_executable(shale cli/main.c)
 target_link_libraries(shale PRIVATE shale_command)
 shale_export(shale command)
 
+# Loaded only when it is asked for, from beside the command or from where it is installed.
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(cli/compile/llvm_library.c PROPERTIES
+    COMPILE_DEFINITIONS SHALE_LIB_FROM_BIN="${lib_from_bin}")
+target_link_libraries(shale_command PUBLIC ${CMAKE_DL_LIBS})
+if(TARGET shale_llvm)
+    add_dependencies(shale shale_llvm)
+endif()
+
 if(SHALE_PNG)
     # Archives where there are any: loading two more shared libraries takes longer than optimising a shader.
     find_library(PNG_LIBRARY NAMES libpng.a png)

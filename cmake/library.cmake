@@ -1,6 +1,7 @@
 # The core is compiled once. libshale.so and libshale.a export shale_* alone; shale_core, for tests, hides nothing.
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/llvm/([a-z0-9_]+/)?[a-z0-9_]+\\.c$")
 add_library(shale_objects OBJECT ${core_sources})
 target_include_directories(shale_objects PRIVATE include src)
 target_compile_definitions(shale_objects PRIVATE SHALE_BUILDING)

@@ -62,7 +62,7 @@ build)
     ;;
 test)
     install_build_tools
-    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev pkgconf python3 git g++ dpkg-dev file
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev llvm-19-dev pkgconf python3 git g++ dpkg-dev file
     if ! install_khronos_tools; then
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."
@@ -84,7 +84,7 @@ bench)
     ;;
 lint)
     install_build_tools
-    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev python3 git clang clang-format clang-tidy \
+    apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev llvm-19-dev python3 git clang clang-format clang-tidy \
         libclang-rt-dev shellcheck
     conda_install lint ruff=0.16.9 mypy=2.3.0 spirv-headers=1.4.350.0 ||
         echo "SKIPPED without micromamba: ruff, mypy, and the check that the generated grammar is current"

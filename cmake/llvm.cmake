@@ -1,0 +1,30 @@
+# libshale-llvm. It holds its own hidden copy of the core, and so can use the internal headers.
+
+find_program(SHALE_LLVM_CONFIG NAMES llvm-config-19 llvm-config PATHS /usr/lib/llvm-19/bin)
+if(SHALE_LLVM_CONFIG)
+    foreach(question version includedir libdir)
+        execute_process(COMMAND ${SHALE_LLVM_CONFIG} --${question}
+            OUTPUT_VARIABLE llvm_${question} OUTPUT_STRIP_TRAILING_WHITESPACE)
+    endforeach()
+endif()
+if(llvm_version MATCHES "^19\\." AND EXISTS ${llvm_includedir}/llvm-c/Core.h)
+    find_library(SHALE_LLVM_LIBRARY NAMES LLVM-19 LLVM HINTS ${llvm_libdir})
+endif()
+if(NOT SHALE_LLVM_LIBRARY)
+    message(STATUS "LLVM 19 (Debian: llvm-19-dev) was not found, so libshale-llvm is left out")
+    unset(SHALE_LLVM_CONFIG CACHE)
+    return()
+endif()
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE llvm_sources CONFIGURE_DEPENDS src/llvm/*.c)
+shale_add_library(shale_llvm SHARED ${llvm_sources} $<TARGET_OBJECTS:shale_objects>)
+target_include_directories(shale_llvm PRIVATE src)
+target_include_directories(shale_llvm SYSTEM PRIVATE ${llvm_includedir})
+target_compile_definitions(shale_llvm PRIVATE SHALE_BUILDING ${SHALE_POSIX})
+target_link_libraries(shale_llvm PRIVATE ${SHALE_LLVM_LIBRARY} Threads::Threads)
+set(exports ${PROJECT_SOURCE_DIR}/src/llvm/exports.map)
+target_link_options(shale_llvm PRIVATE LINKER:--version-script=${exports})
+set_target_properties(shale_llvm PROPERTIES
+    OUTPUT_NAME shale-llvm VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+shale_export(shale_llvm llvm)

@@ -65,6 +65,7 @@ static void lower_interface(planner *p)
     ALWAYS(p, "lower-var-copies");
     promote_variables(p);
     ALWAYS(p, "lower-samplers");
+    ALWAYS(p, "uniforms-to-ubo");
     ALWAYS(p, "lower-atomic-counters");
     ALWAYS(p, "assign-locations");
     ALWAYS(p, "lower-io");

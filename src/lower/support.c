@@ -1,5 +1,6 @@
 #include "lower/support.h"
 
+#include "analysis/pointers.h"
 #include "ir/control.h"
 #include "ir/memory.h"
 #include "ir/types.h"
@@ -128,8 +129,9 @@ static const char *check_pointer_access(const checker *c, ir_id id)
     const ir_module *m = c->m;
     ir_id pointer = ir_operand(m, id, 0);
     ir_id type = ir_without_arrays(m, ir_pointee(m, pointer));
-    bool is_handle = ir_type_has_trait(m, type, IR_TYPE_OPAQUE) || ir_op_of(m, type) == IR_OP_TYPE_CARRIED;
-    if (ir_op_of(m, type) != IR_OP_TYPE_POINTER && is_handle)
+    ir_id whole = ir_without_arrays(m, ir_pointee(m, ir_pointer_root(m, pointer)));
+    bool is_handle = ir_type_has_trait(m, type, IR_TYPE_OPAQUE) && ir_op_of(m, type) != IR_OP_TYPE_POINTER;
+    if (is_handle || ir_op_of(m, type) == IR_OP_TYPE_CARRIED || ir_op_of(m, whole) == IR_OP_TYPE_CARRIED)
         return NULL;
     uint32_t storage = ir_storage(m, pointer);
     return stays_behind_pointers(c, storage) && storage != SpvStorageClassUniformConstant ? NULL
@@ -141,7 +143,7 @@ static bool takes_word_pairs(ir_op op)
 {
     return (op >= IR_OP_ATOMIC_LOAD && op <= IR_OP_ATOMIC_COMPARE_SWAP) || op == IR_OP_ATOMIC_MEMORY ||
            (op >= IR_OP_FETCH && op <= IR_OP_IMAGE_WRITE) || op == IR_OP_CARRIED || op == IR_OP_BITCAST ||
-           op == IR_OP_CONSTRUCT || op == IR_OP_EXTRACT;
+           op == IR_OP_CONSTRUCT || op == IR_OP_EXTRACT || (op >= IR_OP_REGISTER && op <= IR_OP_STORE_REGISTER);
 }
 
 static const char *check_value(const checker *c, ir_op user, ir_id value)

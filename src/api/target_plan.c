@@ -128,6 +128,9 @@ static void finish(planner *p)
     ALWAYS(p, "scalarize(width=%u)", p->target->vector_width);
     if (lacks(p, SHALE_TARGET_BOOLEANS))
         ALWAYS(p, "lower-bool");
+    /* The last passes use the whole core. */
+    if (p->target->missing_operations)
+        lower_operations(p, IR_STEP_ALWAYS);
     ALWAYS(p, "number-values");
     ALWAYS(p, "dead-code");
     if (lacks(p, SHALE_TARGET_PHIS))

@@ -9,6 +9,8 @@
 
 enum { NUDGE_ULPS = 4, REFERENCE_STEP_LIMIT = 100000, STEP_ALLOWANCE = 16 /* For a version that takes more steps. */ };
 
+enum { NUDGES_OF_INPUTS_ALONE = 16 };
+
 typedef struct attempt {
     const ir_trial *trial;
     ir_id subject;
@@ -37,14 +39,19 @@ void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes
     }
 }
 
-/* Halves that arrive packed in integers are float inputs too, but only show as such once they are unpacked. */
-static ir_id nudge_unpacked(ir_builder *b, ir_id id, const void *user)
+/* How a device rounds within a product or a norm is its own affair, and no change of the inputs need imitate it. */
+static ir_id nudge_compound_result(ir_builder *b, ir_id id, const void *user)
 {
     ir_module *m = b->m;
-    ir_random random = {(uint64_t) * (const uint32_t *)user << 32 | id};
-    uint64_t factors[2];
-    for (uint32_t i = 0; i < 2; i++)
-        factors[i] = ir_float_bits(1, 32) + ir_random_below(&random, 2 * NUDGE_ULPS + 1) - NUDGE_ULPS;
+    const uint32_t *nudge = user;
+    ir_shape shape = ir_shape_of(m, id);
+    if (ir_op_of(m, id) < IR_OP_DOT || ir_op_of(m, id) > IR_OP_INVERSE || ir_op_of(m, id) == IR_OP_VECTOR_SCALE ||
+        shape.kind != IR_KIND_FLOAT || shape.bits != 32)
+        return id;
+    ir_random random = {(uint64_t)*nudge << 32 | id};
+    uint64_t factors[IR_MAX_LANES];
+    for (uint32_t i = 0; i < shape.lanes; i++)
+        factors[i] = ir_float_bits(1, 32) + ir_random_below(&random, 3) - 1;
     ir_id type = ir_type_of(m, id);
     ir_id factor = ir_constant_from_lanes(m, type, factors);
     ir_id exact = ir_build_node(b, ir_duplicate(m, id));
@@ -133,9 +140,9 @@ static void dispatch(attempt *a)
 static void run_attempt(void *argument)
 {
     attempt *a = argument;
-    if (a->nudge && a->run.module->has_made[IR_OP_UNPACK_HALF2X16]) {
+    if (a->nudge > NUDGES_OF_INPUTS_ALONE) {
         ir_module *nudged = ir_module_clone(a->run.context, a->run.module);
-        ir_rewrite_each(nudged, IR_OP_UNPACK_HALF2X16, nudge_unpacked, &a->nudge);
+        ir_rewrite_each(nudged, IR_OP_NONE, nudge_compound_result, &a->nudge);
         a->run.module = nudged;
     }
     if (ir_op_of(a->run.module, a->subject) == IR_OP_FUNCTION)

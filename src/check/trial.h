@@ -75,7 +75,7 @@ typedef struct ir_outcome {
 typedef struct ir_conditions {
     bool is_reference;      /* Its run counts only if nothing undefined steers it. */
     uint32_t subgroup_size; /* 0 for the default. */
-    uint32_t nudge;         /* If not 0, seeds a change of each float input in its last bits. */
+    uint32_t nudge;         /* If not 0, seeds a change in the last bits of float inputs, and of sums of products. */
     bool moves_variables;
     bool is_later; /* Not the original, so the moves count. */
     uint8_t *reached;

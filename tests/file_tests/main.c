@@ -156,6 +156,8 @@ static ir_module *run_step(ir_module *m, const char *step, uint32_t *flags)
     } else if (!strcmp(step, "--fp16") || !strcmp(step, "--fp16=all")) {
         options.flags |= strchr(step, '=') ? SHALE_FP16_ALL : SHALE_FP16;
         options.level = SHALE_LEVEL_SPEED;
+    } else if (begins(step, "--lower=") && shale_target_named(step + strlen("--lower="))) {
+        options.target = ir_plan_for_target(m->context, shale_target_named(step + strlen("--lower=")));
     } else if (!strcmp(step, "--freeze-spec")) {
         ir_specialize(m, NULL, 0, true);
     } else if (begins(step, "--spec=") && strchr(step + strlen("--spec="), '=')) {

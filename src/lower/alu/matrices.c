@@ -98,6 +98,13 @@ static ir_id result_part(matrix *a, ir_op op, const ir_id *second, uint32_t i)
     }
 }
 
+static ir_id resize(const matrix *a, ir_id value, uint32_t bits)
+{
+    ir_module *m = a->b->m;
+    ir_id type = ir_vector_type(m, ir_float_type(m, bits), ir_shape_of(m, value).lanes);
+    return ir_build(a->b, IR_RECIPE(.op = IR_OP_FCONVERT, .type = type, IR_OPERANDS(value)));
+}
+
 ir_id ir_expand_matrix(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
@@ -106,6 +113,10 @@ ir_id ir_expand_matrix(ir_builder *b, ir_id id)
     ir_id second[4] = {0};
     ir_id parts[4];
     a.count = take_columns(b, ir_operand(m, id, 0), a.columns);
+    /* Cofactors cancel, and in 16 bits would leave no digit right. */
+    bool widens = (op == IR_OP_DETERMINANT || op == IR_OP_INVERSE) && ir_shape_of(m, a.columns[0]).bits == 16;
+    for (uint32_t i = 0; widens && i < a.count; i++)
+        a.columns[i] = resize(&a, a.columns[i], 32);
     if (ir_operand_count(m, id) == 2)
         take_columns(b, ir_operand(m, id, 1), second);
     for (uint32_t column = 0; !second[0] && column < a.count; column++)
@@ -113,11 +124,15 @@ ir_id ir_expand_matrix(ir_builder *b, ir_id id)
             a.cells[column][row] = ir_build_lane(b, a.columns[column], row);
     if (op == IR_OP_MATRIX_VECTOR)
         return times_vector(&a, second[0]);
-    if (op == IR_OP_DETERMINANT)
-        return minor_of(&a, (1U << a.count) - 1, (1U << a.count) - 1);
+    if (op == IR_OP_DETERMINANT) {
+        ir_id determinant = minor_of(&a, (1U << a.count) - 1, (1U << a.count) - 1);
+        return widens ? resize(&a, determinant, 16) : determinant;
+    }
     uint32_t count = ir_part_count(m, ir_type_of(m, id));
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         parts[i] = result_part(&a, op, second, i);
+        parts[i] = widens ? resize(&a, parts[i], 16) : parts[i];
+    }
     return ir_build_joined(b, ir_type_of(m, id), parts, count);
 }
 

@@ -149,7 +149,7 @@ static void prepare_access(ir_memory_lowering *l, ir_place *p, ir_id type, uint3
     p->type = p->type ? p->type : type;
     ir_open_place(l, p);
     ir_shape shape = ir_shape_of_type(l->m, p->type);
-    if (!alignment && !p->is_loose)
+    if (!alignment && !p->is_loose && !p->is_in_packed_struct)
         alignment = shape.lanes == 1 ? shape.bits / 8U : ir_measure(&l->measurer, p->type).alignment;
     ir_assume_alignment(p, alignment & (0 - alignment));
 }

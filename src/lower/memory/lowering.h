@@ -58,6 +58,7 @@ typedef struct ir_place {
     uint8_t bits; /* Of `offset`. */
     uint8_t qualities;
     bool is_row_major, is_loose;
+    bool is_in_packed_struct;
 } ir_place;
 
 static inline uint32_t ir_alignment_of_place(const ir_place *p)
@@ -86,7 +87,7 @@ typedef struct ir_memory_lowering {
     ir_id sizes[IR_SPACE_COUNT];
     ir_map offsets; /* Of variables in shared, scratch and constant memory. */
     ir_words constant_data;
-    bool zeroes_shared, has_constant_parameters;
+    bool has_shared_blocks, zeroes_shared, has_constant_parameters;
 
     ir_builder b;
     ir_id function;

@@ -256,8 +256,7 @@ static ir_measurer *measurer_for(ir_memory_lowering *l, const ir_place *p)
 
 ir_id ir_stride_of_place(ir_memory_lowering *l, const ir_place *p)
 {
-    bool is_implicit = p->class == IR_CLASS_SHARED && p->type &&
-                       !ir_declares_capability(l->m, SpvCapabilityWorkgroupMemoryExplicitLayoutKHR);
+    bool is_implicit = p->class == IR_CLASS_SHARED && p->type && !l->has_shared_blocks;
     return p->stride && !is_implicit ? ir_constant_u32(l->m, p->stride) : ir_measure(measurer_for(l, p), p->type).size;
 }
 
@@ -293,6 +292,7 @@ ir_place ir_part_of_place(ir_memory_lowering *l, ir_place p, ir_id index, uint32
         p.matrix_stride = field.matrix_stride;
         p.is_row_major = field.is_row_major;
         p.qualities |= field.qualities;
+        p.is_in_packed_struct |= ir_is_kernel_module(m) && ir_find_decoration(m, whole, IR_WHOLE, SpvDecorationCPacked);
         add_scaled(l, &p, field.offset, ir_constant_u32(m, 1));
         return p;
     }

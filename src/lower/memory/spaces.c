@@ -113,6 +113,7 @@ static void place_shared_blocks(ir_memory_lowering *l)
     IR_FOR_EACH(m, global, IR_GLOBALS) {
         if (!is_shared_block(m, global))
             continue;
+        l->has_shared_blocks = true;
         ir_id own = ir_measure(&l->measurer, ir_data_type(m, global)).size;
         size = size ? ir_combine_sizes(m, IR_OP_UMAX, size, own) : own;
         lowers |= l->marks[global] & IR_ROOT_LOWERED;

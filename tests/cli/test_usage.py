@@ -21,6 +21,12 @@ class Usage(CommandTest):
             self.assertTrue(text.startswith(f"usage: shale {command}"), text)
             self.assertEqual([flag for flag in re.findall(r"--[a-z-]+", text) if flag not in manual], [])
 
+    def test_every_pass_is_in_the_manual(self) -> None:
+        manual = (ROOT / "docs" / "passes.md").read_text()
+        passes = re.findall(r"^([a-z][a-z0-9-]+) ", self.shale("passes").stdout.decode(), re.MULTILINE)
+        self.assertLessEqual({"inline", "lower-io"}, set(passes))
+        self.assertEqual([name for name in passes if f"`{name}`" not in manual and f"# {name}" not in manual], [])
+
     def test_wrong_usage_is_named_and_writes_nothing(self) -> None:
         whole = ["opt", str(FADE), "-o", "out.spv"]
         cases = {

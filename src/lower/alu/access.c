@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/notes.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
 
 /* Structs cannot be copied by loops, and a few nested ones can have any number of parts. */
@@ -87,25 +88,6 @@ void ir_store_place(ir_builder *b, ir_place to, ir_id value)
              IR_RECIPE(IR_OP_STORE, to.flags, IR_NONE, operands, to.scope ? 3 : 2, &to.alignment, to.alignment != 0));
 }
 
-ir_id ir_enter_counted_loop(ir_builder *b, ir_id count)
-{
-    ir_module *m = b->m;
-    if (ir_depth_of(m, b->before) + 2 >= IR_MAX_DEPTH)
-        ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, b->before), "a copy is nested too deeply");
-    ir_builder at = *b;
-    at.refine = NULL;
-    ir_id loop = ir_build_node(&at, ir_create_construct(m, IR_OP_LOOP, IR_NONE));
-    ir_id body = at.before = ir_first_region(m, loop);
-    ir_id counter = ir_add_phi(m, body, ir_type_of(m, count));
-    ir_append_operand(m, body, ir_bits_like(m, count, 0));
-    ir_id test = ir_build_node(&at, ir_create_construct(m, IR_OP_IF, IR_EMIT(&at, IR_X(UGE, counter, count))));
-    ir_append(m, ir_first_region(m, test), ir_create_jump(m, loop, 0));
-    ir_append(m, ir_sibling(m, ir_first_region(m, test)), ir_create_jump(m, test, 0));
-    b->before = IR_EMIT(&at, IR_X(IADD, counter, IR_K(1)));
-    ir_set_operand(m, ir_build_node(&at, ir_create_jump(m, body, 1)), 0, b->before);
-    return counter;
-}
-
 static void copy_parts(ir_builder *b, ir_place to, ir_place from, uint32_t first_node)
 {
     ir_module *m = b->m;
@@ -115,10 +97,10 @@ static void copy_parts(ir_builder *b, ir_place to, ir_place from, uint32_t first
     if (!ir_is_aggregate(m, type)) {
         ir_store_place(b, to, ir_load_place(b, from));
     } else if (ir_op_of(m, type) == IR_OP_TYPE_ARRAY && ir_is_big(m, type)) {
-        ir_builder inside = *b;
-        ir_id counter = ir_enter_counted_loop(&inside, ir_operand(m, type, 1));
-        ir_place source = element_place(&inside, from, counter);
-        copy_parts(&inside, element_place(&inside, to, counter), source, first_node);
+        ir_counted_loop loop = ir_open_counted_loop(b, ir_operand(m, type, 1), NULL, 0);
+        ir_place source = element_place(b, from, loop.index);
+        copy_parts(b, element_place(b, to, loop.index), source, first_node);
+        ir_close_counted_loop(b, &loop, NULL);
     } else {
         for (uint32_t i = 0; i < ir_part_count(m, type); i++) {
             ir_place source = ir_part_place(b, from, i);

@@ -33,7 +33,4 @@ void ir_store_place(ir_builder *b, ir_place to, ir_id value);
 /* Copies each scalar and vector. The types may differ in layout. Uses ir_is_big. */
 void ir_copy_place(ir_builder *b, ir_place to, ir_place from);
 
-/* Adds a loop that counts from 0 to below `count`, moves the builder into it, and gives the counter. */
-ir_id ir_enter_counted_loop(ir_builder *b, ir_id count);
-
 #endif

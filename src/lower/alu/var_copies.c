@@ -7,6 +7,7 @@
 #include "ir/notes.h"
 #include "ir/rewrite.h"
 #include "lower/alu/access.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
 #include "lower/passes.h"
 
@@ -43,14 +44,15 @@ static bool copy_bytes(ir_builder *b, ir_place places[2], ir_id size)
         ir_shape_of(m, size).lanes != 1)
         return false;
     ir_add_capability(m, SpvCapabilityInt8);
-    ir_id counter = ir_enter_counted_loop(b, size);
+    ir_counted_loop loop = ir_open_counted_loop(b, size, NULL, 0);
     for (ir_place *p = places; p < places + 2; p++) {
         ir_id type = ir_pointer_type(m, ir_storage(m, p->pointer), ir_int_type(m, 8, false));
         ir_id bytes = ir_build_cast(b, type, p->pointer);
-        p->pointer = ir_build(b, IR_RECIPE(.op = IR_OP_OFFSET, .type = type, IR_OPERANDS(bytes, counter)));
+        p->pointer = ir_build(b, IR_RECIPE(.op = IR_OP_OFFSET, .type = type, IR_OPERANDS(bytes, loop.index)));
         p->alignment = 1;
     }
     ir_store_place(b, places[0], ir_load_place(b, places[1]));
+    ir_close_counted_loop(b, &loop, NULL);
     return true;
 }
 

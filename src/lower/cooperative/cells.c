@@ -1,6 +1,6 @@
 #include "ir/control.h"
+#include "lower/constructs.h"
 #include "lower/cooperative/matrices.h"
-#include "lower/counted_loop.h"
 #include "lower/wide/words.h"
 
 enum { COMPONENT, SCOPE, ROWS, COLUMNS };

@@ -12,7 +12,7 @@
 #include "ir/notes.h"
 #include "ir/rewrite.h"
 #include "ir/signature.h"
-#include "lower/counted_loop.h"
+#include "lower/constructs.h"
 #include "lower/passes.h"
 #include "lower/system/values.h"
 #include "lower/wide/words.h"

@@ -2,8 +2,8 @@
  * Loads and stores of cooperative matrices. A line is a row or a column, as the layout says. Memory is an array of
  * scalars or vectors, whose components, the units, may be larger or smaller than the matrix's.
  */
+#include "lower/constructs.h"
 #include "lower/cooperative/matrices.h"
-#include "lower/counted_loop.h"
 #include "lower/wide/words.h"
 
 typedef struct access {

@@ -5,6 +5,7 @@
  * Leaves: the variables as unused declarations, and bases without holes.
  */
 #include "ir/control.h"
+#include "lower/constructs.h"
 #include "lower/io/prepare.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
@@ -93,12 +94,7 @@ static void store_any_lane(ir_builder *b, const place *p, ir_id access, ir_id in
     for (uint32_t lane = 0; lane < ir_part_count(m, p->leaf->type); lane++) {
         ir_id number = ir_constant(m, ir_type_of(m, index), lane);
         ir_id is_chosen = ir_build(b, IR_RECIPE(.op = IR_OP_IEQ, .type = IR_BOOL, IR_OPERANDS(index, number)));
-        ir_id branch = ir_create_construct(m, IR_OP_IF, is_chosen);
-        ir_insert_before(m, branch, b->before);
-        IR_FOR_EACH_REGION(m, region, branch)
-            ir_append(m, region, ir_create_jump(m, branch, 0));
-        ir_builder inner = *b;
-        inner.before = ir_terminator(m, ir_first_region(m, branch));
+        ir_builder inner = ir_only_where(b, is_chosen);
         build_io(&inner, p, access, ir_type_of(m, value), lane, value);
     }
 }

@@ -3,61 +3,6 @@
 #include "ir/control.h"
 #include "ir/notes.h"
 
-static ir_id add_construct(ir_builder *b, ir_op op, ir_id operand)
-{
-    ir_id construct = ir_create_construct(b->m, op, operand);
-    ir_at(b->m, construct)->location = b->location;
-    ir_insert_before(b->m, construct, b->before);
-    b->before = ir_first_region(b->m, construct);
-    return construct;
-}
-
-static void add_jump(ir_builder *b, ir_id target, ir_id value)
-{
-    ir_id jump = ir_create_jump(b->m, target, value != IR_NONE);
-    if (value)
-        ir_set_operand(b->m, jump, 0, value);
-    ir_insert_before(b->m, jump, b->before);
-}
-
-ir_id ir_enter_then(ir_builder *b, ir_id condition)
-{
-    return add_construct(b, IR_OP_IF, condition);
-}
-
-void ir_enter_else(ir_builder *b, ir_id branch, ir_id value)
-{
-    add_jump(b, branch, value);
-    b->before = ir_sibling(b->m, ir_first_region(b->m, branch));
-}
-
-ir_id ir_leave_else(ir_builder *b, ir_id branch, ir_id value)
-{
-    add_jump(b, branch, value);
-    b->before = ir_next(b->m, branch);
-    return value ? ir_add_phi(b->m, branch, ir_type_of(b->m, value)) : IR_NONE;
-}
-
-ir_id ir_enter_count(ir_builder *b, ir_id count)
-{
-    ir_module *m = b->m;
-    ir_id loop = add_construct(b, IR_OP_LOOP, IR_NONE);
-    ir_id counter = ir_add_phi(m, b->before, ir_type_of(m, count));
-    ir_append_operand(m, b->before, ir_bits_like(m, count, 0));
-    ir_id branch = ir_enter_then(b, IR_EMIT(b, IR_X(UGE, counter, count)));
-    add_jump(b, loop, IR_NONE);
-    b->before = ir_sibling(m, b->before);
-    ir_leave_else(b, branch, IR_NONE);
-    return counter;
-}
-
-void ir_leave_count(ir_builder *b, ir_id counter)
-{
-    ir_id body = ir_parent(b->m, counter);
-    add_jump(b, body, ir_build_add_constant(b, counter, 1));
-    b->before = ir_next(b->m, ir_parent(b->m, body));
-}
-
 ir_id ir_unsigned_type(ir_module *m, uint32_t bits, uint32_t lanes)
 {
     if (bits != 32)

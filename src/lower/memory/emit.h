@@ -3,16 +3,8 @@
 #define IR_LOWER_MEMORY_EMIT_H
 
 #include "ir/memory.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
-
-/* The builder moves into each arm in turn, and then behind the `if`. Both arms give a value, or both IR_NONE. */
-ir_id ir_enter_then(ir_builder *b, ir_id condition);
-void ir_enter_else(ir_builder *b, ir_id branch, ir_id value);
-ir_id ir_leave_else(ir_builder *b, ir_id branch, ir_id value);
-
-/* A loop whose counter, which the first gives, goes from 0 to below `count`. */
-ir_id ir_enter_count(ir_builder *b, ir_id count);
-void ir_leave_count(ir_builder *b, ir_id counter);
 
 /* A scalar or vector of unsigned integers, with the capability that it needs. */
 ir_id ir_unsigned_type(ir_module *m, uint32_t bits, uint32_t lanes);

@@ -191,10 +191,10 @@ void ir_store_to(ir_memory_lowering *l, ir_place p, ir_id value)
     } else if (op == IR_OP_UNDEF) {
         return;
     } else if (op == IR_OP_NULL && needs_loop(l, p.type)) {
-        ir_id counter = ir_enter_count(b, ir_length_of(m, p.type));
+        ir_counted_loop loop = ir_open_counted_loop(b, ir_length_of(m, p.type), NULL, 0);
         ir_id zero = ir_constant_part(m, value, 0);
-        ir_store_to(l, ir_part_of_place(l, p, counter, 0), zero);
-        ir_leave_count(b, counter);
+        ir_store_to(l, ir_part_of_place(l, p, loop.index, 0), zero);
+        ir_close_counted_loop(b, &loop, NULL);
     } else if (op != IR_OP_NULL && leaves_of(l, p.type) > MOST_SPELLED_OUT) {
         ir_place temporary = add_temporary(l, p.type);
         ir_store_to(l, temporary, value);
@@ -211,10 +211,10 @@ void ir_copy_between(ir_memory_lowering *l, ir_place to, ir_place from)
 {
     ir_module *m = l->m;
     if (needs_loop(l, to.type)) {
-        ir_id counter = ir_enter_count(&l->b, ir_length_of(m, to.type));
-        to = ir_part_of_place(l, to, counter, 0);
-        ir_copy_between(l, to, ir_part_of_place(l, from, counter, 0));
-        ir_leave_count(&l->b, counter);
+        ir_counted_loop loop = ir_open_counted_loop(&l->b, ir_length_of(m, to.type), NULL, 0);
+        to = ir_part_of_place(l, to, loop.index, 0);
+        ir_copy_between(l, to, ir_part_of_place(l, from, loop.index, 0));
+        ir_close_counted_loop(&l->b, &loop, NULL);
     } else if (leaves_of(l, to.type) > MOST_UNROLLED) {
         for (uint32_t i = 0; i < ir_part_count(m, to.type); i++) {
             ir_place part = ir_part_of_place(l, to, IR_NONE, i);
@@ -249,7 +249,7 @@ void ir_copy_bytes_between(ir_memory_lowering *l, ir_place to, ir_place from, ir
             copy_chunk(l, to, from, ir_constant_u32(m, i), chunk);
         return;
     }
-    ir_id counter = ir_enter_count(b, count);
-    copy_chunk(l, to, from, counter, chunk);
-    ir_leave_count(b, counter);
+    ir_counted_loop loop = ir_open_counted_loop(b, count, NULL, 0);
+    copy_chunk(l, to, from, loop.index, chunk);
+    ir_close_counted_loop(b, &loop, NULL);
 }

@@ -78,30 +78,3 @@ void ir_build_store_to(ir_builder *b, ir_id pointer, ir_id value)
     value = ir_build_cast(b, ir_pointee(b->m, pointer), value);
     ir_build(b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(pointer, value)));
 }
-
-static void place(const ir_builder *b, ir_id id, ir_id before)
-{
-    ir_at(b->m, id)->location = b->location;
-    ir_at(b->m, id)->origin = b->origin;
-    ir_insert_before(b->m, id, before);
-}
-
-ir_id ir_place_construct(ir_builder *b, ir_op op, ir_id operand)
-{
-    ir_module *m = b->m;
-    if (ir_depth_of(m, b->before) >= IR_MAX_DEPTH)
-        ir_fail(m->context, SHALE_ERROR_LIMIT, ir_origin_offset(m, b->before),
-                "lowering would nest constructs more than %d deep", IR_MAX_DEPTH);
-    ir_id construct = ir_create_construct(m, op, operand);
-    place(b, construct, b->before);
-    return construct;
-}
-
-ir_id ir_end_region(const ir_builder *b, ir_id region, ir_id target, const ir_id *values, uint32_t count)
-{
-    ir_id jump = ir_create_jump(b->m, target, count);
-    for (uint32_t i = 0; i < count; i++)
-        ir_set_operand(b->m, jump, i, values[i]);
-    place(b, jump, region);
-    return jump;
-}

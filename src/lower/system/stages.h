@@ -3,6 +3,7 @@
 #define IR_LOWER_SYSTEM_STAGES_H
 
 #include "ir/builder.h"
+#include "lower/constructs.h"
 
 #define IR_STAGE_BIT(name) (1U << SpvExecutionModel##name)
 enum { IR_VERTEX_PRODUCERS = IR_STAGE_BIT(Vertex) | IR_STAGE_BIT(TessellationEvaluation) | IR_STAGE_BIT(Geometry) };
@@ -26,10 +27,5 @@ ir_id ir_find_varying(const ir_module *m, ir_id entry_point, uint32_t storage, u
 
 ir_id ir_build_load_of(ir_builder *b, ir_id pointer);
 void ir_build_store_to(ir_builder *b, ir_id pointer, ir_id value);
-
-/* A construct at the builder, whose regions are empty. */
-ir_id ir_place_construct(ir_builder *b, ir_op op, ir_id operand);
-/* Ends a region with a jump. Gives the jump. */
-ir_id ir_end_region(const ir_builder *b, ir_id region, ir_id target, const ir_id *values, uint32_t count);
 
 #endif

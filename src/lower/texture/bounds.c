@@ -7,6 +7,7 @@
 #include "ir/control.h"
 #include "ir/evaluate.h"
 #include "ir/rewrite.h"
+#include "lower/constructs.h"
 #include "lower/passes.h"
 #include "lower/texture/texture.h"
 
@@ -74,25 +75,12 @@ static ir_id texel_outside(ir_module *m, const ir_texture *t)
 static ir_id guard(ir_builder *b, ir_id id, ir_id condition)
 {
     ir_module *m = b->m;
-    if (ir_depth_of(m, id) >= IR_MAX_DEPTH)
-        ir_fail(m->context, SHALE_ERROR_LIMIT, ir_origin_offset(m, id), "constructs would nest more than %d deep",
-                IR_MAX_DEPTH);
     ir_id type = ir_type_of(m, id);
-    ir_id test = ir_create_construct(m, IR_OP_IF, condition);
-    ir_at(m, test)->location = b->location;
-    ir_insert_before(m, test, id);
+    ir_id branch = ir_enter_then(b, condition);
     ir_id copy = ir_duplicate(m, id);
-    ir_append(m, ir_first_region(m, test), copy);
-    ir_id value = copy;
-    IR_FOR_EACH_REGION(m, region, test) {
-        ir_id exit = ir_create_jump(m, test, type ? 1 : 0);
-        ir_append(m, region, exit);
-        if (type) {
-            ir_set_operand(m, exit, 0, value);
-            value = ir_null(m, type);
-        }
-    }
-    return type ? ir_add_phi(m, test, type) : IR_NONE;
+    ir_insert_before(m, copy, b->before);
+    ir_enter_else(b, branch, type ? copy : IR_NONE);
+    return ir_leave_else(b, branch, type ? ir_null(m, type) : IR_NONE);
 }
 
 static ir_id legalize(ir_builder *b, ir_id id, const void *user)

@@ -1,7 +1,7 @@
 /* Subgroup operations on 64-bit numbers, by those on words. */
 #include "ir/carried.h"
 #include "ir/notes.h"
-#include "lower/counted_loop.h"
+#include "lower/constructs.h"
 #include "lower/wide/emulator.h"
 
 /* Does the same to the words of each lane of operand `at`. */

@@ -1,7 +1,7 @@
 /* Reads a routine and builds its instructions in one go. The routines are shale's own, so none is malformed. */
 #include "ir/control.h"
 #include "ir/notes.h"
-#include "lower/counted_loop.h"
+#include "lower/constructs.h"
 #include "lower/wide/emulator.h"
 
 #include <assert.h>

@@ -3,6 +3,7 @@ project(shale VERSION 0.1.0 DESCRIPTION "A small, fast shader compiler" LANGUAGE
 
 option(SHALE_TESTS "Build the tests, which need cmocka and Python" ${PROJECT_IS_TOP_LEVEL})
 option(SHALE_COMMAND "Build the command, which needs POSIX" ${UNIX})
+option(SHALE_LAYER "Build the Vulkan layer on Linux, if Vulkan's headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(SHALE_VALIDATE "Validate the IR after reading and after every pass" OFF)
 option(SHALE_LTO "Optimise across files, where the compiler can" OFF)
 option(SHALE_WERROR "Treat warnings as errors" OFF)
@@ -23,6 +24,9 @@ if(SHALE_LLVM AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
 endif()
 if(SHALE_COMMAND)
     include(cmake/command.cmake)
+endif()
+if(SHALE_LAYER AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+    include(cmake/layer.cmake)
 endif()
 include(cmake/package.cmake)
 

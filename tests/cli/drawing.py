@@ -102,16 +102,21 @@ def pack_job(scene: Scene, pipelines: list[list[bytes]]) -> bytes:
     return b"".join(job)
 
 
-def draw(scene: Scene, pipelines: list[list[bytes]]) -> list[Picture]:
-    """A picture for each pipeline. Prefers the lavapipe that is installed beside $SPIRV_TOOLS_BIN."""
-    if not DRAW.exists():
-        raise NoDeviceError
+def software_device() -> dict[str, str]:
+    """An environment that prefers the lavapipe installed beside $SPIRV_TOOLS_BIN."""
     environment = {**os.environ, "LP_NUM_THREADS": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
     prefix = Path(os.environ.get("SPIRV_TOOLS_BIN", "/usr/bin")).parent
     for driver in prefix.glob("share/vulkan/icd.d/lvp_icd*.json"):
         environment["VK_ICD_FILENAMES"] = str(driver)
+    return environment
+
+
+def draw(scene: Scene, pipelines: list[list[bytes]]) -> list[Picture]:
+    """A picture for each pipeline."""
+    if not DRAW.exists():
+        raise NoDeviceError
     job = pack_job(scene, pipelines)
-    done = subprocess.run([DRAW], input=job, env=environment, capture_output=True, timeout=120, check=False)
+    done = subprocess.run([DRAW], input=job, env=software_device(), capture_output=True, timeout=120, check=False)
     if done.returncode == NO_DEVICE:
         raise NoDeviceError
     done.check_returncode()

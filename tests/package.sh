@@ -24,6 +24,13 @@ build_user() {
     optimises "$folder/optimize" "$shader" "$work/out.spv"
 }
 
+# layer_is_in PREFIX
+layer_is_in() {
+    manifests=$1/share/vulkan/explicit_layer.d
+    layer=$manifests/$(sed -n 's/.*"library_path": "\(.*\)",/\1/p' "$manifests/VkLayer_shale.json")
+    [ "$(nm -D --defined-only --format=just-symbols "$layer")" = vkNegotiateLoaderLayerInterfaceVersion ]
+}
+
 mkdir "$work/user" "$work/archive"
 cp tests/package/user.cmake "$work/user/CMakeLists.txt"
 cp examples/optimize.c "$work/user"
@@ -56,15 +63,19 @@ done
 c++ -x c++ examples/optimize.c -x none -I"$work/archive/include" "$libraries/libshale.a" -o "$work/optimize"
 optimises "$work/optimize" "$shader" "$work/out.spv"
 
+echo "== The Vulkan layer is where its manifest says, and exports one function"
+layer_is_in "$work/archive"
+
 echo "== The Debian package"
 dpkg-deb --extract "$work"/packages/*.deb "$work/debian"
 dpkg-deb --field "$work"/packages/*.deb Depends | grep -q libc6
 optimises "$work/debian/usr/bin/shale" opt "$shader" -o "$work/out.spv"
+layer_is_in "$work/debian/usr"
 build_user debian-user -DCMAKE_PREFIX_PATH="$work/debian/usr"
 
 echo "== FetchContent, from a repository that holds the working tree"
 git init -q -b main "$work/repository"
-cp -r CMakeLists.txt LICENSE README.md cli cmake docs include src "$work/repository"
+cp -r CMakeLists.txt LICENSE README.md cli cmake docs include layer src "$work/repository"
 git -C "$work/repository" add .
 git -C "$work/repository" -c user.name=test -c user.email=test commit -q -m "The working tree"
 build_user fetched -DSHALE_URL="file://$work/repository"

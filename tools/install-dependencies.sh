@@ -43,7 +43,7 @@ conda_install() {
 }
 
 install_build_tools() {
-    { have cc && have cmake; } || apt_install gcc libc6-dev cmake ninja-build libpng-dev
+    { have cc && have cmake; } || apt_install gcc libc6-dev cmake ninja-build libpng-dev libvulkan-dev
 }
 
 # Fails where only Debian's older tools are to be had.

@@ -39,7 +39,7 @@ same_bytes_from_both_compilers() {
 no_data_races() {
     local launcher=(setarch "$(uname -m)" -R)
     "${launcher[@]}" true 2>/dev/null || launcher=(env)
-    "${launcher[@]}" build/gcc/tests/unit-threads
+    "${launcher[@]}" build/gcc/tests/unit-threads && "${launcher[@]}" build/gcc/tests/layer/layer-driver
 }
 
 tidy() {

@@ -7,6 +7,20 @@ target_include_directories(shale_objects PRIVATE include src)
 target_compile_definitions(shale_objects PRIVATE SHALE_BUILDING)
 set_source_files_properties(src/api/module.c PROPERTIES COMPILE_DEFINITIONS SHALE_VERSION="${PROJECT_VERSION}")
 
+# What the time of `shale opt`, of the interpreter and of every lowering goes to. The rest is compiled for size.
+set(hot_sources
+    "base/" "grammar/" "opt/" "spirv/" "binary/" "api/pipeline"
+    "ir/(builder|calls|constants|control|copy|debug|evaluate\\.|fold_|graph|module|notes|restructure|rewrite|signature|types)"
+    "analysis/(alias|demand|float_freedoms|known_bits|loops|speculation)"
+    "interp/(execute|memory|values)")
+list(JOIN hot_sources "|" hot_sources)
+foreach(source IN LISTS core_sources)
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+    if(NOT name MATCHES "^(${hot_sources})")
+        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+    endif()
+endforeach()
+
 function(shale_add_library name kind)
     add_library(${name} ${kind} ${ARGN})
     target_include_directories(${name} PUBLIC

@@ -3,15 +3,18 @@
  * refuses count on neither side.
  *
  *     bench-costs --fp16|--fp16=all FILE...
+ *     bench-costs --lower=TARGET FILE...      which writes .irb
  *     bench-costs link VERTEX FRAGMENT [VERTEX FRAGMENT]...
  */
 #include "support.h"
 
 #include <shale/link.h>
+#include <shale/target.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* A round takes each module once, so that no run finds the branch predictors trained on its input. */
 enum { ROUNDS = 3, LINKED_STAGES = 2 };
@@ -53,21 +56,27 @@ static bool run(const job *j, const bench_file *files, size_t count)
     return is_done;
 }
 
+/* In processor time, which other work on the machine disturbs less. */
 static double time_round(const job *j, const bench_file *files, size_t count, size_t step)
 {
-    double start = bench_seconds();
+    clock_t start = clock();
     for (size_t i = 0; i < count; i += step)
         run(j, files + i, step);
-    return bench_seconds() - start;
+    return (double)(clock() - start) / CLOCKS_PER_SEC;
 }
 
 static job job_named(const char *name)
 {
     job j = {shale_options_create(NULL, NULL), .links = strcmp(name, "link") == 0};
-    if (strcmp(name, "--fp16") == 0 || strcmp(name, "--fp16=all") == 0)
+    const shale_target *target = strncmp(name, "--lower=", 8) == 0 ? shale_target_named(name + 8) : NULL;
+    if (target) {
+        shale_options_set_target(j.options, target);
+        shale_options_set_formats(j.options, SHALE_FORMAT_SPIRV, SHALE_FORMAT_BINARY);
+    } else if (strcmp(name, "--fp16") == 0 || strcmp(name, "--fp16=all") == 0) {
         shale_options_set_flags(j.options, strchr(name, '=') ? SHALE_FP16_ALL : SHALE_FP16);
-    else
+    } else {
         bench_require(j.links, "there is no such job");
+    }
     return j;
 }
 

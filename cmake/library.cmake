@@ -12,7 +12,7 @@ set(hot_sources
     "base/" "grammar/" "opt/" "spirv/" "binary/" "api/pipeline"
     "ir/(builder|calls|constants|control|copy|debug|evaluate\\.|fold_|graph|module|notes|restructure|rewrite|signature|types)"
     "analysis/(alias|demand|float_freedoms|known_bits|loops|speculation)"
-    "interp/(execute|memory|values)")
+    "interp/(execute|memory|values)" "lower/(expression|support|alu/pieces|alu/scalarize)")
 list(JOIN hot_sources "|" hot_sources)
 foreach(source IN LISTS core_sources)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
@@ -20,6 +20,16 @@ foreach(source IN LISTS core_sources)
         set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
     endif()
 endforeach()
+
+# Unwind tables are an eighth of the library, and nothing unwinds through it. RelWithDebInfo keeps them, for profilers.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    target_compile_options(shale_objects PRIVATE
+        "$<$<CONFIG:Release>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+endif()
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    target_compile_options(shale_objects PRIVATE
+        "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops>")
+endif()
 
 function(shale_add_library name kind)
     add_library(${name} ${kind} ${ARGN})

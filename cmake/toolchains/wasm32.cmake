@@ -4,4 +4,5 @@ execute_process(COMMAND ${EMSCRIPTEN_CONFIG} EMSCRIPTEN_ROOT OUTPUT_VARIABLE roo
 include(${root}/cmake/Modules/Platform/Emscripten.cmake)
 
 # The host's files, and a stack that is deep enough for the deepest nesting.
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-sNODERAWFS -sALLOW_MEMORY_GROWTH -sEXIT_RUNTIME -sTOTAL_STACK=8MB -sSINGLE_FILE")
+set(CMAKE_EXE_LINKER_FLAGS_INIT
+    "-sNODERAWFS -sSINGLE_FILE -sEXIT_RUNTIME -sTOTAL_STACK=8MB -sINITIAL_MEMORY=64MB -sALLOW_MEMORY_GROWTH")

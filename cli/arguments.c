@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "suggest.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,8 +72,11 @@ bool cli_take_operand(cli_arguments *arguments, const char **operand)
 
 void cli_reject(const cli_arguments *arguments)
 {
+    cli_suggestion nearest = {.typed = *arguments->next};
+    for (size_t i = 0; i < CLI_MOST_HELPS; i++)
+        cli_consider_flags(&nearest, arguments->helps[i]);
     if (next_is_flag(arguments))
-        cli_usage_error(arguments, "there is no flag %s", *arguments->next);
+        cli_usage_error(arguments, "there is no flag %s%s", *arguments->next, nearest.hint);
     cli_usage_error(arguments, "\"%s\" is one argument too many", *arguments->next);
 }
 
@@ -83,10 +88,8 @@ void cli_usage_error(const cli_arguments *arguments, const char *format, ...)
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
 
-    char program[64] = "shale";
-    if (arguments->command)
-        snprintf(program, sizeof program, "shale %s", arguments->command);
-    cli_error(NULL, program, "%s", text);
+    const char *program = arguments->command ? arguments->command : "shale";
+    cli_error(NULL, arguments->file ? arguments->file : program, "%s", text);
     fprintf(stderr, "See `%s --help`.\n", program);
     _Exit(CLI_WRONG_USAGE);
 }

@@ -12,6 +12,9 @@ typedef struct cli_command {
     int (*run)(cli_arguments *arguments); /* Gives the exit status. */
 } cli_command;
 
+/* `shale-opt`: `opt` with the defaults of spirv-opt. */
+extern const cli_command cli_stand_in_command;
+
 #define CLI_COMMAND(name) extern const cli_command cli_##name##_command;
 #include "commands.def"
 #undef CLI_COMMAND

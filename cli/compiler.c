@@ -1,5 +1,8 @@
 #include "compiler.h"
 
+#include "header.h"
+#include "source/source.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,9 +23,9 @@ static void report(const cli_compiler *c, shale_log_level level, size_t offset, 
     FILE *stream = cli_message_stream(c->messages);
     cli_put_escaped(stream, c->name);
     const char *rest = put_line_and_column(stream, message);
-    if (!rest && offset != SHALE_NO_OFFSET)
+    if (!rest && !c->is_compiled && offset != SHALE_NO_OFFSET)
         fprintf(stream, c->counts_words ? ": word %zu" : ": byte %zu", c->counts_words ? offset / 4 : offset);
-    fputs(level == SHALE_LOG_ERROR ? ": error: " : level == SHALE_LOG_WARNING ? ": warning: " : ": note: ", stream);
+    cli_put_severity(stream, level == SHALE_LOG_ERROR ? "error" : level == SHALE_LOG_WARNING ? "warning" : "note");
     cli_put_escaped(stream, rest ? rest : message);
     fputc('\n', stream);
 }
@@ -114,14 +117,54 @@ bool cli_check_specs(const cli_settings *settings, const bool *found, const char
     return all_found;
 }
 
+/* The minor version of SPIR-V in either byte order, or -1 for anything else. */
+static int spirv_version(const char *data, size_t size)
+{
+    if (size >= 4 && memcmp(data, "\x03\x02\x23\x07", 4) == 0)
+        return size < 8 ? 0 : (unsigned char)data[5];
+    if (size >= 4 && memcmp(data, "\x07\x23\x02\x03", 4) == 0)
+        return size < 8 ? 0 : (unsigned char)data[6];
+    return -1;
+}
+
+bool cli_read_module(cli_messages *messages, const cli_settings *settings, const char *path, cli_bytes *bytes,
+                     cli_names *read)
+{
+    if (!cli_read_file(messages, path, bytes))
+        return false;
+    if (strcmp(path, "-") != 0)
+        cli_note_name(read, path);
+    shale_format format = cli_format_of(path);
+    bool done = format == SHALE_FORMAT_SPIRV || format == SHALE_FORMAT_BINARY || cli_decode_text(messages, path, bytes);
+    if (done && cli_is_source(&settings->source, path, bytes))
+        done = cli_compile_source(&(cli_source){messages, settings, path, read}, bytes);
+    const cli_target_env *target = settings->target_env;
+    int version = done ? spirv_version(bytes->data, bytes->size) : -1;
+    if (target && version > target->spirv_minor)
+        done = cli_error(messages, cli_input_name(path), "this is SPIR-V 1.%d, but --target-env %s takes at most 1.%d",
+                         version, target->name, target->spirv_minor);
+    if (!done) {
+        free(bytes->data);
+        *bytes = (cli_bytes){0};
+    }
+    return done;
+}
+
+static bool write_output(const cli_compiler *c, const char *path, const shale_result *result)
+{
+    const void *data = shale_result_data(result);
+    size_t size = shale_result_size(result);
+    return cli_is_header(path) ? cli_write_header(c->messages, path, c->header_name, data, size)
+                               : cli_write_file(c->messages, path, data, size);
+}
+
 static void begin_input(cli_compiler *c, const char *name, const void *data, size_t size, shale_format output)
 {
     shale_format input = cli_format_of(name) == SHALE_FORMAT_DOT ? SHALE_FORMAT_DEFAULT : cli_format_of(name);
     shale_options_set_formats(c->options, input, output);
     c->name = name;
-    c->counts_words =
-        input == SHALE_FORMAT_SPIRV ||
-        (size >= 4 && (memcmp(data, "\x03\x02\x23\x07", 4) == 0 || memcmp(data, "\x07\x23\x02\x03", 4) == 0));
+    c->counts_words = input == SHALE_FORMAT_SPIRV || spirv_version(data, size) >= 0;
+    c->bytes_in = size;
     if (c->settings->time_passes)
         c->step_start = cli_now();
 }
@@ -129,8 +172,9 @@ static void begin_input(cli_compiler *c, const char *name, const void *data, siz
 bool cli_compile_file(cli_compiler *compiler, const char *input, const char *output, shale_format format)
 {
     cli_bytes bytes;
-    if (!cli_read_file(compiler->messages, input, &bytes))
+    if (!cli_read_module(compiler->messages, compiler->settings, input, &bytes, compiler->files_read))
         return false;
+    compiler->is_compiled = bytes.is_compiled;
     begin_input(compiler, cli_input_name(input), bytes.data, bytes.size, format);
     shale_result *result = shale_optimize(bytes.data, bytes.size, compiler->options);
     if (shale_result_status(result) == SHALE_OK)
@@ -138,7 +182,8 @@ bool cli_compile_file(cli_compiler *compiler, const char *input, const char *out
     free(bytes.data);
     bool done = check_result(compiler, result) &&
                 cli_check_specs(compiler->settings, compiler->spec_found, compiler->name) &&
-                cli_write_file(compiler->messages, output, shale_result_data(result), shale_result_size(result));
+                write_output(compiler, output, result);
+    compiler->bytes_out = shale_result_size(result);
     shale_result_free(result);
     return done;
 }
@@ -172,7 +217,7 @@ shale_module *cli_load_bytes(const cli_settings *settings, const char *name, con
 shale_module *cli_load_module(const cli_settings *settings, const char *path)
 {
     cli_bytes bytes;
-    if (!cli_read_file(NULL, path, &bytes))
+    if (!cli_read_module(NULL, settings, path, &bytes, NULL))
         return NULL;
     shale_module *module = cli_load_bytes(settings, cli_input_name(path), bytes.data, bytes.size);
     free(bytes.data);

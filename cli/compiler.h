@@ -14,6 +14,10 @@ shale_module *cli_load_bytes(const cli_settings *settings, const char *name, con
 /* From one file to another. Gives the exit status. */
 int cli_convert(const cli_settings *settings, const char *input, const char *output, shale_format format);
 
+/* Gives the bytes of a module, having compiled them if the file is source. Notes each file read, if `read` is given. */
+bool cli_read_module(cli_messages *messages, const cli_settings *settings, const char *path, cli_bytes *bytes,
+                     cli_names *read);
+
 /* Frees the result. If it is a failure, reports it for the input `name` and gives false. */
 bool cli_succeeded(shale_result *result, const char *name);
 
@@ -25,9 +29,13 @@ typedef struct cli_compiler {
     cli_messages *messages;
     bool *spec_found; /* If not NULL: for each --spec, whether a module read so far defines it. */
     cli_timings timings;
+    cli_names *files_read;   /* May be NULL. */
+    const char *header_name; /* May be NULL. */
 
     const char *name; /* These describe the current input. */
     bool counts_words;
+    bool is_compiled; /* Positions in it then mean nothing to the user. */
+    size_t bytes_in, bytes_out;
     double step_start;
 } cli_compiler;
 

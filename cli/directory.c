@@ -1,6 +1,7 @@
 #include "directory.h"
 
 #include "files.h"
+#include "source/source.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +13,7 @@
 typedef struct walk {
     cli_listing *listing;
     size_t root_length;
-    bool skips;
+    bool skips, takes_sources;
     struct stat skipped;
     bool complete;
 } walk;
@@ -45,7 +46,7 @@ static void walk_folder(walk *w, const char *folder);
 static void visit(walk *w, const char *folder, int handle, const struct dirent *entry)
 {
     const char *name = entry->d_name;
-    bool is_module = cli_ends_with(name, ".spv");
+    bool is_module = cli_ends_with(name, ".spv") || (w->takes_sources && cli_names_a_shader(name));
     if ((!is_module && entry->d_type == DT_REG) || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return;
 
@@ -86,15 +87,41 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const cli_entry *)a)->relative, ((const cli_entry *)b)->relative);
 }
 
-bool cli_list_modules(const char *root, const char *skipped, cli_listing *listing)
+static bool list(const char *root, const char *skipped, bool takes_sources, cli_listing *listing)
 {
     *listing = (cli_listing){0};
     walk w = {.listing = listing, .root_length = strlen(root) + !cli_ends_with(root, "/"), .complete = true};
+    w.takes_sources = takes_sources;
     w.skips = skipped && stat(skipped, &w.skipped) == 0;
     walk_folder(&w, root);
     if (listing->count)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_paths);
     return w.complete;
+}
+
+bool cli_list_modules(const char *root, const char *skipped, cli_listing *listing)
+{
+    return list(root, skipped, false, listing);
+}
+
+bool cli_list_sources(const char *root, const char *skipped, cli_listing *listing)
+{
+    bool complete = list(root, skipped, true, listing);
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        const cli_entry entry = listing->entries[i];
+        char *stem = cli_checked(strdup(entry.relative));
+        *strrchr(stem, '.') = 0;
+        /* A source sorts before its module. */
+        if (cli_ends_with(entry.relative, ".spv") && !cli_ends_with(stem, ".spv") &&
+            bsearch(&(cli_entry){.relative = stem}, listing->entries, kept, sizeof entry, compare_paths))
+            free(entry.path);
+        else
+            listing->entries[kept++] = entry;
+        free(stem);
+    }
+    listing->count = kept;
+    return complete;
 }
 
 void cli_free_listing(cli_listing *listing)

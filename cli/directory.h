@@ -22,6 +22,8 @@ bool cli_is_directory(const char *path);
  * directories. Gives false if it has reported a part that it cannot read; the rest is listed.
  */
 bool cli_list_modules(const char *root, const char *skipped, cli_listing *listing);
+/* The same with shader source too, each in place of the .spv file of its name. */
+bool cli_list_sources(const char *root, const char *skipped, cli_listing *listing);
 void cli_free_listing(cli_listing *listing);
 
 /* The caller frees it. */

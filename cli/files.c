@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,10 +28,16 @@ const char *cli_input_name(const char *path)
     return is_standard_stream(path) ? "<stdin>" : path;
 }
 
+const char *cli_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool cli_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text);
-    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+    return length >= strlen(suffix) && strcasecmp(text + length - strlen(suffix), suffix) == 0;
 }
 
 shale_format cli_format_of(const char *path)
@@ -88,6 +96,42 @@ bool cli_read_file(cli_messages *messages, const char *path, cli_bytes *bytes)
     free(bytes->data);
     *bytes = (cli_bytes){0};
     return cli_error(messages, cli_input_name(path), "cannot read: %s", strerror(error));
+}
+
+static bool begins_with(const cli_bytes *bytes, const char *mark, size_t size)
+{
+    return bytes->size >= size && memcmp(bytes->data, mark, size) == 0;
+}
+
+bool cli_decode_text(cli_messages *messages, const char *path, cli_bytes *bytes)
+{
+    if (begins_with(bytes, "\xEF\xBB\xBF", 3)) {
+        bytes->size -= 3;
+        memmove(bytes->data, bytes->data + 3, bytes->size + 1);
+        return true;
+    }
+    bool is_utf32 = begins_with(bytes, "\xFF\xFE\0\0", 4) || begins_with(bytes, "\0\0\xFE\xFF", 4);
+    if (!is_utf32 && !begins_with(bytes, "\xFF\xFE", 2) && !begins_with(bytes, "\xFE\xFF", 2))
+        return true;
+
+    const char *encoding = is_utf32 ? "UTF-32" : "UTF-16";
+    cli_bytes in = *bytes;
+    cli_bytes out = {.data = cli_resize(NULL, in.size, 2), .size = 2 * in.size - 1};
+    char *text = out.data;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    bool can_convert = (intptr_t)converter != -1;
+    bool done = can_convert && iconv(converter, &in.data, &in.size, &out.data, &out.size) != (size_t)-1;
+    if (can_convert)
+        iconv_close(converter);
+    if (!done)
+        cli_error(messages, cli_input_name(path), "it begins as %s text, but cannot be read so from byte %zu on",
+                  encoding, bytes->size - in.size);
+    *out.data = 0;
+    free(bytes->data);
+    *bytes = done ? (cli_bytes){.data = text, .size = (size_t)(out.data - text)} : (cli_bytes){0};
+    if (!done)
+        free(text);
+    return done;
 }
 
 /* ---- Writing */

@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "compiler.h"
+#include "depfile.h"
 #include "directory.h"
 
 #include <stdlib.h>
@@ -13,26 +14,23 @@ enum { MOST_STAGES = 5 };
 typedef struct pipeline {
     const char *paths[MOST_STAGES];
     size_t count;
-    const char *folder;
+    const char *folder, *depfile;
+    cli_names files_read, sources;
     uint32_t flags;
     shale_module *stages[MOST_STAGES], *linked[MOST_STAGES];
 } pipeline;
-
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static bool read_stages(pipeline *p, cli_compiler *compiler)
 {
     bool done = true;
     for (size_t i = 0; i < p->count; i++) {
         cli_bytes bytes;
-        if (!cli_read_file(NULL, p->paths[i], &bytes)) {
+        if (!cli_read_module(NULL, compiler->settings, p->paths[i], &bytes, &p->files_read)) {
             done = false;
             continue;
         }
+        if (bytes.is_compiled)
+            cli_note_name(&p->sources, p->paths[i]);
         compiler->name = p->paths[i];
         compiler->counts_words = true;
         compiler->step_start = cli_now();
@@ -45,6 +43,7 @@ static bool read_stages(pipeline *p, cli_compiler *compiler)
 /* No file is touched until every stage is ready, since linked stages work only with each other. */
 static bool write_stages(const pipeline *p)
 {
+    cli_names outputs = {0};
     shale_result *results[MOST_STAGES] = {0};
     bool done = true;
     for (size_t i = 0; done && i < p->count; i++) {
@@ -53,11 +52,17 @@ static bool write_stages(const pipeline *p)
             done = cli_error(NULL, p->paths[i], "%s", shale_result_message(results[i]));
     }
     for (size_t i = 0; done && i < p->count; i++) {
-        char *path = cli_join_path(p->folder, file_name(p->paths[i]));
+        bool was_source = cli_has_name(&p->sources, p->paths[i]);
+        char *name = cli_format("%s%s", cli_file_name(p->paths[i]), was_source ? ".spv" : "");
+        char *path = cli_join_path(p->folder, name);
+        cli_note_name(&outputs, path);
         cli_make_parents(path);
         done = cli_write_file(NULL, path, shale_result_data(results[i]), shale_result_size(results[i]));
         free(path);
+        free(name);
     }
+    done = done && (!p->depfile || cli_write_depfile(p->depfile, &outputs, &p->files_read));
+    cli_free_names(&outputs);
     for (size_t i = 0; i < p->count; i++)
         shale_result_free(results[i]);
     return done;
@@ -89,7 +94,7 @@ static void check_usage(const cli_arguments *arguments, const pipeline *p)
         if (strcmp(p->paths[i], "-") == 0)
             cli_usage_error(arguments, "a stage is written under its name, so it cannot come from standard input");
         for (size_t k = 0; k < i; k++)
-            if (strcmp(file_name(p->paths[i]), file_name(p->paths[k])) == 0)
+            if (strcmp(cli_file_name(p->paths[i]), cli_file_name(p->paths[k])) == 0)
                 cli_usage_error(arguments, "stages %zu and %zu have the same file name", k + 1, i + 1);
     }
 }
@@ -103,11 +108,13 @@ static int run_link(cli_arguments *arguments)
             p.count++;
         else if (cli_take_flag(arguments, "--move-uniforms"))
             p.flags |= SHALE_LINK_MOVE_UNIFORMS;
-        else if (!cli_take_value(arguments, "-o", &p.folder) && !cli_take_setting(arguments, &settings))
+        else if (!cli_take_value(arguments, "-o", &p.folder) && !cli_take_value(arguments, "--depfile", &p.depfile) && !cli_take_setting(arguments, &settings))
             cli_reject(arguments);
     }
     check_usage(arguments, &p);
 
+    for (size_t i = 0; i < settings.config_files.count; i++)
+        cli_note_name(&p.files_read, settings.config_files.items[i]);
     cli_compiler compiler;
     cli_start_compiler(&compiler, &settings, true);
     bool done = read_stages(&p, &compiler) && link_stages(&p, &compiler);
@@ -117,6 +124,8 @@ static int run_link(cli_arguments *arguments)
         shale_module_free(p.stages[i]);
         shale_module_free(p.linked[i]);
     }
+    cli_free_names(&p.files_read);
+    cli_free_names(&p.sources);
     cli_free_settings(&settings);
     return done ? CLI_DONE : CLI_REFUSED;
 }
@@ -128,6 +137,7 @@ const cli_command cli_link_command = {
             "       shale link [TASK] MESH FRAG -o DIR [FLAGS]\n\n"
             "Removes, forwards, merges and packs the varyings between stages, and writes each stage to DIR under its\n"
             "input's name. The results work only with each other. --fp16 also narrows the varyings.\n\n"
+            "  --depfile FILE             list the files that were read, for make or Ninja\n"
             "  --move-uniforms            compute cheap expressions of uniforms in the stage that reads them,\n"
             "                             and list the resources that must become visible there\n",
     .takes_settings = true,

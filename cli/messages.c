@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 FILE *cli_message_stream(cli_messages *messages)
 {
@@ -28,6 +30,28 @@ void cli_drop_messages(cli_messages *messages)
     *messages = (cli_messages){0};
 }
 
+bool cli_has_terminal(void)
+{
+    const char *kind = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+void cli_put_colored(FILE *stream, cli_color color, const char *text)
+{
+    const char *refusal = getenv("NO_COLOR");
+    if (!(refusal && *refusal) && cli_has_terminal())
+        fprintf(stream, "\x1b[1;%dm%s\x1b[0m", (int)color, text);
+    else
+        fputs(text, stream);
+}
+
+void cli_put_severity(FILE *stream, const char *severity)
+{
+    fputs(": ", stream);
+    cli_put_colored(stream, severity[0] == 'e' ? CLI_RED : severity[0] == 'w' ? CLI_MAGENTA : CLI_CYAN, severity);
+    fputs(": ", stream);
+}
+
 bool cli_error(cli_messages *messages, const char *place, const char *format, ...)
 {
     char text[2048];
@@ -38,7 +62,7 @@ bool cli_error(cli_messages *messages, const char *place, const char *format, ..
 
     FILE *stream = cli_message_stream(messages);
     cli_put_escaped(stream, place);
-    fputs(": error: ", stream);
+    cli_put_severity(stream, "error");
     cli_put_escaped(stream, text);
     fputc('\n', stream);
     return false;
@@ -93,6 +117,13 @@ void *cli_resize(void *block, size_t count, size_t size)
     if (size && count > SIZE_MAX / size)
         return cli_checked(NULL);
     return cli_checked(realloc(block, count && size ? count * size : 1));
+}
+
+void cli_close_text(FILE *stream)
+{
+    bool failed = ferror(stream);
+    if (fclose(stream) != 0 || failed)
+        cli_checked(NULL);
 }
 
 char *cli_format(const char *format, ...)

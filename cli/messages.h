@@ -25,6 +25,16 @@ FILE *cli_message_stream(cli_messages *messages);
 void cli_flush_messages(cli_messages *messages);
 void cli_drop_messages(cli_messages *messages);
 
+/* Whether standard error is a terminal that can redraw a line. */
+bool cli_has_terminal(void);
+
+typedef enum cli_color { CLI_RED = 31, CLI_GREEN = 32, CLI_MAGENTA = 35, CLI_CYAN = 36 } cli_color;
+
+/* For text that ends up on standard error. It is plain unless that is a terminal and $NO_COLOR is empty. */
+void cli_put_colored(FILE *stream, cli_color color, const char *text);
+/* Writes ": error: ", or the same for "warning" or "note". */
+void cli_put_severity(FILE *stream, const char *severity);
+
 /* Writes "PLACE: error: ...". Gives false. */
 bool cli_error(cli_messages *messages, const char *place, const char *format, ...) CLI_PRINTF(3, 4);
 
@@ -37,6 +47,8 @@ size_t cli_printable_length(const char *text);
 /* These end the program when there is no memory. */
 void *cli_checked(void *allocated);
 void *cli_resize(void *block, size_t count, size_t size);
+/* Closes a stream from open_memstream. */
+void cli_close_text(FILE *stream);
 char *cli_format(const char *format, ...) CLI_PRINTF(1, 2);
 
 #endif

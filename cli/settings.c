@@ -1,5 +1,9 @@
 #include "settings.h"
 
+#include "source/source.h"
+#include "spirv_opt.h"
+#include "suggest.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -26,14 +30,6 @@ const char cli_settings_help[] =
     "  --print-after LIST|all     the IR after these passes, or after `read` or `specialize`\n"
     "  --time-passes              the time that each step takes\n"
     "  --log error|warning|info   how much to say (default: warning)\n";
-
-bool cli_has_name(const cli_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], name) == 0)
-            return true;
-    return false;
-}
 
 static bool is_pass(const char *name)
 {
@@ -65,11 +61,13 @@ static bool take_names(cli_arguments *arguments, const char *flag, bool (*exists
         return false;
     do {
         size_t length = strcspn(list, ",");
-        char *name = cli_checked(strndup(list, length));
-        if (!exists(name))
-            cli_usage_error(arguments, "%s: there is no %s \"%s\"", flag, noun, name);
-        names->items = cli_resize(names->items, names->count + 1, sizeof *names->items);
-        names->items[names->count++] = name;
+        cli_add_name(names, list, length);
+        cli_suggestion nearest = {.typed = names->items[names->count - 1]};
+        if (!exists(nearest.typed)) {
+            if (exists == is_step)
+                cli_consider_passes(&nearest);
+            cli_usage_error(arguments, "%s: there is no %s \"%s\"%s", flag, noun, nearest.typed, nearest.hint);
+        }
         list += length;
     } while (*list++);
     return true;
@@ -92,15 +90,16 @@ size_t cli_pass_length(const char *list)
     return length;
 }
 
-static bool take_passes(cli_arguments *arguments, cli_names *passes)
+static bool take_passes(cli_arguments *arguments, cli_settings *settings)
 {
+    cli_names *passes = &settings->passes;
     const char *list = NULL;
     if (!cli_take_value(arguments, "--passes", &list))
         return false;
     do {
         size_t length = cli_pass_length(list);
-        passes->items = cli_resize(passes->items, passes->count + 1, sizeof *passes->items);
-        passes->items[passes->count++] = cli_checked(strndup(list, length));
+        cli_add_name(passes, list, length);
+        cli_add_name(&settings->steps, list, length);
         list += length;
 
         char *fault = NULL;
@@ -108,8 +107,11 @@ static bool take_passes(cli_arguments *arguments, cli_names *passes)
         shale_options_set_log(trial, keep_message, (void *)&fault);
         shale_options_add_pass(trial, passes->items[passes->count - 1]);
         shale_options_free(trial);
+        cli_suggestion nearest = {.typed = passes->items[passes->count - 1]};
+        if (fault && strstr(fault, "there is no pass"))
+            cli_consider_passes(&nearest);
         if (fault)
-            cli_usage_error(arguments, "--passes: %s", fault);
+            cli_usage_error(arguments, "--passes: %s%s", fault, nearest.hint);
     } while (*list++);
     return true;
 }
@@ -125,7 +127,7 @@ static bool take_choice(cli_arguments *arguments, const char *flag, const char *
     cli_usage_error(arguments, "%s takes %s, %s or %s, not \"%s\"", flag, choices[0], choices[1], choices[2], text);
 }
 
-static bool parse_scalar(const char *text, shale_scalar *value)
+bool cli_parse_scalar(const char *text, shale_scalar *value)
 {
     if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0) {
         *value = (shale_scalar){SHALE_SCALAR_BOOL, {.b = text[0] == 't'}};
@@ -155,13 +157,13 @@ static void add_spec(const cli_arguments *arguments, cli_settings *settings, con
         cli_usage_error(arguments, "--spec needs ID=VALUE or NAME=VALUE, not \"%s\"", text);
     cli_spec spec = {.key = cli_checked(strndup(text, (size_t)(equals - text)))};
     spec.by_id = cli_parse_number(spec.key, &spec.id);
-    if (!parse_scalar(equals + 1, &spec.value))
+    if (!cli_parse_scalar(equals + 1, &spec.value))
         cli_usage_error(arguments, "--spec %s: the value is not true, false or a number of at most 64 bits", text);
     settings->specs = cli_resize(settings->specs, settings->spec_count + 1, sizeof spec);
     settings->specs[settings->spec_count++] = spec;
 }
 
-static void set_limit(const cli_arguments *arguments, cli_settings *settings, const char *text)
+void cli_set_limit(const cli_arguments *arguments, cli_settings *settings, const char *text)
 {
     static const char *const names[CLI_LIMIT_COUNT] = {"bytes",      "ids",           "nodes",     "nesting",
                                                        "type-depth", "inline-growth", "type-parts"};
@@ -181,14 +183,35 @@ static void set_limit(const cli_arguments *arguments, cli_settings *settings, co
         cli_usage_error(arguments, "--limit %s: the limit cannot be that high", text);
 }
 
+static void set_level(cli_settings *settings, shale_level level)
+{
+    static const char *const passes[] = {[SHALE_LEVEL_SPEED] = "optimize", [SHALE_LEVEL_SIZE] = "optimize(for_size)"};
+    settings->level = level;
+    settings->has_level = true;
+    cli_names *steps = settings->follows_flags ? &settings->passes : &settings->steps;
+    if (level != SHALE_LEVEL_NONE) {
+        cli_add_name(steps, passes[level], strlen(passes[level]));
+        return;
+    }
+    /* -O0 takes back the levels before it. */
+    size_t kept = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        if (strncmp(steps->items[i], "optimize", strlen("optimize")) == 0)
+            free(steps->items[i]);
+        else
+            steps->items[kept++] = steps->items[i];
+    }
+    steps->count = kept;
+}
+
 static bool take_switch(cli_arguments *arguments, cli_settings *settings)
 {
     if (cli_take_flag(arguments, "-O0"))
-        settings->level = SHALE_LEVEL_NONE;
+        set_level(settings, SHALE_LEVEL_NONE);
     else if (cli_take_flag(arguments, "-O"))
-        settings->level = SHALE_LEVEL_SPEED;
+        set_level(settings, SHALE_LEVEL_SPEED);
     else if (cli_take_flag(arguments, "-Os"))
-        settings->level = SHALE_LEVEL_SIZE;
+        set_level(settings, SHALE_LEVEL_SIZE);
     else if (cli_take_flag(arguments, "--freeze-spec"))
         settings->flags |= SHALE_FREEZE_SPEC_CONSTANTS;
     else if (cli_take_flag(arguments, "--fp16=all"))
@@ -219,7 +242,7 @@ bool cli_take_setting(cli_arguments *arguments, cli_settings *settings)
         return true;
     }
     if (cli_take_value(arguments, "--limit", &text)) {
-        set_limit(arguments, settings, text);
+        cli_set_limit(arguments, settings, text);
         return true;
     }
     if (cli_take_value(arguments, "--lower", &text)) {
@@ -238,26 +261,26 @@ bool cli_take_setting(cli_arguments *arguments, cli_settings *settings)
         return true;
     }
     return take_switch(arguments, settings) || cli_take_value(arguments, "--entry", &settings->entry_point) ||
-           take_passes(arguments, &settings->passes) ||
+           take_passes(arguments, settings) || cli_take_source_flag(arguments, &settings->source) ||
            take_names(arguments, "--print-after", is_step, "pass", &settings->print_after) ||
-           take_names(arguments, "--capabilities", is_capability, "SPIR-V capability", &settings->capabilities);
-}
-
-static void free_names(cli_names *names)
-{
-    for (size_t i = 0; i < names->count; i++)
-        free(names->items[i]);
-    free(names->items);
+           take_names(arguments, "--capabilities", is_capability, "SPIR-V capability", &settings->capabilities) ||
+           cli_take_spirv_opt_flag(arguments, settings);
 }
 
 void cli_free_settings(cli_settings *settings)
 {
-    free_names(&settings->capabilities);
-    free_names(&settings->passes);
-    free_names(&settings->print_after);
+    cli_free_names(&settings->capabilities);
+    cli_free_names(&settings->passes);
+    cli_free_names(&settings->print_after);
     for (size_t i = 0; i < settings->spec_count; i++)
         free(settings->specs[i].key);
     free(settings->specs);
+    free(settings->defaults);
+    cli_free_names(&settings->steps);
+    cli_free_names(&settings->config_files);
+    cli_free_names(&settings->config_words);
+    cli_free_names(&settings->source.include_folders);
+    cli_free_names(&settings->source.macros);
 }
 
 /* The settings were checked as they were taken, so only memory can fail. */
@@ -286,6 +309,8 @@ shale_options *cli_make_options(const cli_settings *settings)
         require(spec->by_id ? shale_options_specialize(options, spec->id, spec->value)
                             : shale_options_specialize_named(options, spec->key, spec->value));
     }
+    for (size_t i = 0; i < settings->default_count; i++)
+        require(shale_options_set_spec_default(options, settings->defaults[i].id, settings->defaults[i].value));
     return options;
 }
 

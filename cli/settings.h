@@ -3,12 +3,8 @@
 #define CLI_SETTINGS_H
 
 #include "arguments.h"
+#include "names.h"
 #include "shale/target.h"
-
-typedef struct cli_names {
-    char **items;
-    size_t count;
-} cli_names;
 
 typedef struct cli_spec {
     char *key; /* As it was typed. */
@@ -16,6 +12,21 @@ typedef struct cli_spec {
     uint32_t id;
     shale_scalar value;
 } cli_spec;
+
+typedef struct cli_target_env {
+    char name[20];
+    uint8_t environment;
+    uint8_t version;     /* Of the API, such as 12. For an environment of SPIR-V alone, Vulkan's. */
+    uint8_t spirv_minor; /* The newest that it takes. */
+} cli_target_env;
+
+typedef enum cli_language { CLI_NO_LANGUAGE, CLI_GLSL, CLI_HLSL, CLI_OPENCL_C } cli_language;
+
+typedef struct cli_source_settings {
+    cli_language language;
+    const char *stage;
+    cli_names include_folders, macros;
+} cli_source_settings;
 
 enum { CLI_LIMIT_COUNT = SHALE_LIMIT_TYPE_PARTS + 1 };
 
@@ -30,6 +41,14 @@ typedef struct cli_settings {
     cli_spec *specs;
     size_t spec_count;
     uint32_t limits[CLI_LIMIT_COUNT];
+    const cli_target_env *target_env;
+    cli_source_settings source;
+    cli_spec *defaults;
+    size_t default_count;
+    cli_names config_files, config_words;
+    cli_names steps;    /* Levels and passes in the order given, which become `passes` if `follows_flags` is set. */
+    bool follows_flags; /* Whether the passes are chosen as spirv-opt chooses them. */
+    bool has_level;
     bool time_passes;
     bool quiet, verbose;
 } cli_settings;
@@ -45,7 +64,10 @@ shale_options *cli_make_options(const cli_settings *settings);
 /* Of the first pass in a list. Commas between brackets belong to its arguments. */
 size_t cli_pass_length(const char *list);
 
-bool cli_has_name(const cli_names *names, const char *name);
+/* Takes NAME=N. */
+void cli_set_limit(const cli_arguments *arguments, cli_settings *settings, const char *text);
+bool cli_parse_scalar(const char *text, shale_scalar *value);
+
 bool cli_defines_constant(const shale_module *module, const cli_spec *spec);
 
 #endif

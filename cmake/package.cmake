@@ -14,7 +14,8 @@ install(FILES ${PROJECT_BINARY_DIR}/shale.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 # A later release serves every program written against an earlier one.
 write_basic_package_version_file(shale-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT shale-targets NAMESPACE shale:: DESTINATION ${package_folder})
-install(FILES cmake/shale-config.cmake ${PROJECT_BINARY_DIR}/shale-config-version.cmake DESTINATION ${package_folder})
+install(FILES cmake/shale-config.cmake cmake/shale-shaders.cmake ${PROJECT_BINARY_DIR}/shale-config-version.cmake
+    DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR TGZ)

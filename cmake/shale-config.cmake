@@ -1,5 +1,6 @@
 # find_package(shale): docs/library.md lists the targets.
 include(${CMAKE_CURRENT_LIST_DIR}/shale-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/shale-shaders.cmake)
 
 if(NOT TARGET shale::shale)
     add_library(shale::shale INTERFACE IMPORTED)

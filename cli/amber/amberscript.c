@@ -38,7 +38,7 @@ static void declare_shader(script *s)
     } else if (words_accept(in, "FILE")) {
         sh->path = script_file_path(s);
         sh->where = words_place(in);
-        sh->source = run_read_file(sh->where, sh->path);
+        sh->source = (format == FORMAT_BINARY ? run_read_file : run_read_text)(sh->where, sh->path);
     } else if (format == FORMAT_BINARY) {
         words_fail_expecting(in, "FILE");
     } else {

@@ -79,7 +79,7 @@ const char *script_file_path(script *s)
 
 bool amber_run(const char *path, const run_settings *settings)
 {
-    script s = {.in = words_open(path, run_read_file((place){0}, path)), .settings = *settings};
+    script s = {.in = words_open(path, run_read_text((place){0}, path)), .settings = *settings};
     if (!words_next_line(&s.in))
         run_fail((place){.name = path}, "the script is empty");
     if (s.in.next.text[0] == '[')

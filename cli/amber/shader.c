@@ -1,17 +1,13 @@
 /* Turns a script's shaders into SPIR-V with the Khronos tools, which are started directly, without a shell. */
 #include "amber/script.h"
 #include "interrupts.h"
+#include "process.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ;
 
 typedef struct command_line {
     const char **words;
@@ -31,35 +27,6 @@ static const char *locate(const char *tool)
     return path && access(path, X_OK) == 0 ? path : tool;
 }
 
-/* Gives 0, or the errno of a failure to start. The tool reads `input` and writes its messages to `log`. */
-static int spawn_and_wait(const command_line *command, const char *input, const char *log, bool *succeeded)
-{
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
-    if (error)
-        return error;
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input, O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    pid_t child;
-    error = posix_spawnp(&child, locate(command->words[0]), &actions, NULL, (char *const *)command->words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    int status = -1;
-    while (!error && waitpid(child, &status, 0) < 0)
-        error = errno == EINTR ? 0 : errno;
-    *succeeded = status == 0;
-    return error;
-}
-
-static int write_file(const char *path, byte_string content)
-{
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        return errno;
-    bool written = fwrite(content.data, 1, content.size, file) == content.size;
-    return fclose(file) == 0 && written ? 0 : errno;
-}
-
 static byte_string run_tool(const shader *sh, command_line command, byte_string input)
 {
     const char *temporary = getenv("TMPDIR");
@@ -75,12 +42,12 @@ static byte_string run_tool(const shader *sh, command_line command, byte_string 
     add(&command, NULL);
 
     bool succeeded = false;
-    int error = write_file(input_path, input);
+    int error = cli_write_temporary(input_path, input.data, input.size);
     if (!error)
-        error = spawn_and_wait(&command, input_path, log_path, &succeeded);
+        error = cli_spawn_and_wait(locate(command.words[0]), command.words, input_path, log_path, &succeeded);
     if (error == ENOENT && strcmp(command.words[0], "glslang") == 0) {
         command.words[0] = "glslangValidator";
-        error = spawn_and_wait(&command, input_path, log_path, &succeeded);
+        error = cli_spawn_and_wait(locate(command.words[0]), command.words, input_path, log_path, &succeeded);
     }
     byte_string output = {0};
     byte_string log = {0};

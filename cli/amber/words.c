@@ -45,8 +45,6 @@ words words_open(const char *path, byte_string text)
     words w = {.path = path, .at = (const char *)text.data, .line = 1};
     if (strlen(w.at) != text.size)
         run_fail((place){.name = path}, "not a text file: byte %zu is zero", strlen(w.at));
-    if (strncmp(w.at, "\xEF\xBB\xBF", 3) == 0)
-        w.at += 3;
     advance(&w);
     return w;
 }

@@ -23,7 +23,7 @@ void run_report(place where, const char *kind, const char *format, va_list argum
     cli_put_escaped(stderr, where.name ? where.name : "shale");
     if (where.line)
         fprintf(stderr, ":%zu", where.line);
-    fprintf(stderr, ": %s: ", kind);
+    cli_put_severity(stderr, kind);
     for (char *line = message, *end; line; line = end ? end + 1 : NULL) {
         end = strchr(line, '\n');
         if (end)

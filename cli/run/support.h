@@ -47,6 +47,8 @@ void *run_grow(void *items, size_t count, size_t size);
 /* Gives false, with errno set, if the file cannot be read. */
 bool run_try_read_file(const char *path, byte_string *content);
 byte_string run_read_file(place where, const char *path);
+/* As UTF-8, without a byte-order mark. */
+byte_string run_read_text(place where, const char *path);
 
 bool run_has_extension(const char *path, const char *extension);
 

@@ -60,7 +60,8 @@ enum shale_flag {
     SHALE_PRESERVE_SPEC_CONSTANTS = 1 << 3, /* Keep unused specialization constants. */
     SHALE_FREEZE_SPEC_CONSTANTS = 1 << 4,   /* Fix those that are given no value at their defaults. */
     SHALE_FP16 = 1 << 5,                    /* Compute RelaxedPrecision floats in 16 bits. */
-    SHALE_FP16_ALL = 1 << 6                 /* Also all others that feed no position, depth or texture coordinate. */
+    SHALE_FP16_ALL = 1 << 6,                /* Also all others that feed no position, depth or texture coordinate. */
+    SHALE_VALIDATE_STEPS = 1 << 7           /* Check the IR after reading and after each pass. */
 };
 
 /* All memory for these options, and for work done with them, comes from `allocate`; NULL means malloc. */
@@ -126,6 +127,8 @@ typedef struct shale_scalar {
  */
 SHALE_API shale_status shale_options_specialize(shale_options *options, uint32_t id, shale_scalar value);
 SHALE_API shale_status shale_options_specialize_named(shale_options *options, const char *name, shale_scalar value);
+/* Changes a constant's default in the same way, and leaves it open. */
+SHALE_API shale_status shale_options_set_spec_default(shale_options *options, uint32_t id, shale_scalar value);
 
 /* Later versions may add members at the end. */
 typedef struct shale_spec_constant {

@@ -12,6 +12,7 @@ typedef struct ir_spec_request {
     char *name; /* NULL if it is given by id. */
     uint32_t id;
     shale_scalar value;
+    bool stays_open; /* Only the default changes. */
 } ir_spec_request;
 
 /* A pass of the user's. In an ir_pass_call, its number is its index plus IR_FIRST_OWN_PASS. */

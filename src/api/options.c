@@ -7,7 +7,7 @@
 
 enum {
     ALL_FLAGS = SHALE_STRIP_DEBUG | SHALE_PRESERVE_BINDINGS | SHALE_PRESERVE_INTERFACE | SHALE_PRESERVE_SPEC_CONSTANTS |
-                SHALE_FREEZE_SPEC_CONSTANTS | SHALE_FP16 | SHALE_FP16_ALL
+                SHALE_FREEZE_SPEC_CONSTANTS | SHALE_FP16 | SHALE_FP16_ALL | SHALE_VALIDATE_STEPS
 };
 
 static const shale_options defaults = {.level = SHALE_LEVEL_SPEED};
@@ -188,7 +188,7 @@ shale_status shale_options_add_pass(shale_options *options, const char *name)
     return SHALE_OK;
 }
 
-static shale_status add_spec(shale_options *options, const char *name, uint32_t id, shale_scalar value)
+static shale_status add_spec(shale_options *options, const char *name, uint32_t id, shale_scalar value, bool stays_open)
 {
     if ((unsigned)value.kind > SHALE_SCALAR_BITS)
         return SHALE_ERROR_ARGUMENT;
@@ -197,9 +197,9 @@ static shale_status add_spec(shale_options *options, const char *name, uint32_t 
     ir_spec_request *list = options->specs;
     for (uint32_t i = 0; i < options->spec_count; i++) {
         ir_spec_request old = list[i];
-        if (name ? old.name && strcmp(old.name, name) == 0 : !old.name && old.id == id) {
+        if (name ? old.name && strcmp(old.name, name) == 0 : !old.name && old.id == id && old.stays_open == stays_open) {
             memmove(list + i, list + i + 1, (options->spec_count - i - 1) * sizeof *list);
-            list[options->spec_count - 1] = (ir_spec_request){old.name, id, value};
+            list[options->spec_count - 1] = (ir_spec_request){old.name, id, value, stays_open};
             return SHALE_OK;
         }
     }
@@ -211,16 +211,21 @@ static shale_status add_spec(shale_options *options, const char *name, uint32_t 
     char *copy = name ? copy_text(&options->context, name) : NULL;
     if (name && !copy)
         return SHALE_ERROR_MEMORY;
-    list[options->spec_count++] = (ir_spec_request){copy, id, value};
+    list[options->spec_count++] = (ir_spec_request){copy, id, value, stays_open};
     return SHALE_OK;
 }
 
 shale_status shale_options_specialize(shale_options *options, uint32_t id, shale_scalar value)
 {
-    return add_spec(options, NULL, id, value);
+    return add_spec(options, NULL, id, value, false);
+}
+
+shale_status shale_options_set_spec_default(shale_options *options, uint32_t id, shale_scalar value)
+{
+    return add_spec(options, NULL, id, value, true);
 }
 
 shale_status shale_options_specialize_named(shale_options *options, const char *name, shale_scalar value)
 {
-    return name && *name ? add_spec(options, name, 0, value) : SHALE_ERROR_ARGUMENT;
+    return name && *name ? add_spec(options, name, 0, value, false) : SHALE_ERROR_ARGUMENT;
 }

@@ -6,12 +6,17 @@
 #include "ir/validate.h"
 #include "lower/precision/fp16.h"
 
+#include <string.h>
+
 void ir_after_step(ir_module *m, const shale_options *options, const char *step, bool changed)
 {
     ir_context *context = m->context;
     const ir_scratch_mark mark = ir_scratch_save(context);
 #ifdef SHALE_VALIDATE
     ir_validate(m, SHALE_ERROR_INTERNAL, step);
+#else
+    if (options->flags & SHALE_VALIDATE_STEPS)
+        ir_validate(m, SHALE_ERROR_INTERNAL, step);
 #endif
     if (options->hook) {
         shale_module view = {.context = ir_context_like(context), .ir = m};
@@ -42,6 +47,17 @@ static bool run_with(const runner *r, uint32_t pass, const uint64_t *values)
 static bool run_pass(void *user, ir_pass pass)
 {
     return run_with(user, pass, NULL);
+}
+
+/* The parts of `optimize` are steps of their own, for the hook to see. */
+static void run_added_pass(runner r, const ir_pass_call *call)
+{
+    if (call->pass >= IR_FIRST_OWN_PASS || strcmp(shale_pass_name(call->pass), "optimize") != 0) {
+        run_with(&r, call->pass, call->values);
+        return;
+    }
+    r.pass_options.for_size = call->values[0];
+    ir_optimize(r.module, &r.pass_options, run_pass, &r);
 }
 
 static void after_fp16_pass(void *user, const char *name, bool changed)
@@ -105,7 +121,7 @@ void ir_transform(ir_module *m, const shale_options *options)
         run_pass(&r, IR_PASS_ir_strip_debug);
 
     for (uint32_t i = 0; i < options->pass_count; i++)
-        run_with(&r, options->passes[i].pass, options->passes[i].values);
+        run_added_pass(r, &options->passes[i]);
     if (!options->pass_count && options->level != SHALE_LEVEL_NONE)
         ir_optimize(m, &r.pass_options, run_pass, &r);
     if (options->flags & (SHALE_FP16 | SHALE_FP16_ALL))

@@ -141,6 +141,14 @@ static bool names_constant(const ir_module *m, const ir_spec_request *request, i
     return name && ir_text_is(m, name, request->name);
 }
 
+static bool set_default(ir_module *m, ir_id constant, uint64_t bits)
+{
+    bool changes = ir_constant_bits(m, constant) != bits;
+    ir_literals(m, constant)[0] = (uint32_t)bits;
+    ir_literals(m, constant)[1] = (uint32_t)(bits >> 32);
+    return changes;
+}
+
 bool ir_apply_spec_requests(ir_module *m, const shale_options *options)
 {
     const ir_scratch_mark mark = ir_scratch_save(m->context);
@@ -150,6 +158,7 @@ bool ir_apply_spec_requests(ir_module *m, const shale_options *options)
             ir_push(m->context, &constants, global);
 
     IR_ARRAY(ir_spec_value) values = {0};
+    bool changed = false;
     for (uint32_t i = 0; i < options->spec_count; i++) {
         const ir_spec_request *request = &options->specs[i];
         for (uint32_t k = 0; k < constants.count; k++) {
@@ -159,10 +168,13 @@ bool ir_apply_spec_requests(ir_module *m, const shale_options *options)
             ir_spec_value value = {.id = spec_id(m, constant)};
             if (!scalar_to_bits(type_of_constant(m, constant), request->value, &value.bits))
                 fail_to_fit(m, constant, request->value);
-            IR_PUSH(m->context, &values, value);
+            if (request->stays_open)
+                changed |= set_default(m, constant, value.bits);
+            else
+                IR_PUSH(m->context, &values, value);
         }
     }
-    bool changed = ir_specialize(m, values.items, values.count, options->flags & SHALE_FREEZE_SPEC_CONSTANTS);
+    changed |= ir_specialize(m, values.items, values.count, options->flags & SHALE_FREEZE_SPEC_CONSTANTS);
     ir_scratch_restore(m->context, mark);
     return changed;
 }

@@ -12,6 +12,7 @@
 #include "ir/notes.h"
 #include "ir/restructure.h"
 #include "opt/debug_info.h"
+#include "opt/exhaustive.h"
 #include "opt/passes.h"
 
 enum {
@@ -43,6 +44,7 @@ typedef struct inliner {
     ir_debug_inliner debug;
     ir_words work;
     ir_words unfinished;
+    bool is_exhaustive, joins_handles;
     bool takes_all, changed;
 } inliner;
 
@@ -134,7 +136,7 @@ static decision decide(const inliner *in, ir_id function, const function_plan *p
         return KEEP;
     if (plan->call_count == 1 && !plan->is_needed)
         return MOVE;
-    if (in->takes_all)
+    if (in->takes_all || in->is_exhaustive)
         return COPY;
     uint64_t body = body_size(m, function, plan);
     if (only_to_shrink && !(ir_literal(m, function, 1) & SpvFunctionControlInlineMask && !plan->is_needed))
@@ -257,7 +259,9 @@ static bool fits_here(inliner *in, ir_id call, function_plan *callee)
         callee->is_measured = true;
     }
     /* An early return becomes an edge to the result's phi, and to those of each loop or switch that it leaves. */
-    if (callee->returns_early && (callee->has_fragile_phi || is_fragile(m, ir_return_type(m, function))))
+    ir_id result = ir_return_type(m, function);
+    bool is_joined = in->joins_handles && ir_can_compute_with(m, result);
+    if (callee->returns_early && !is_joined && (callee->has_fragile_phi || is_fragile(m, result)))
         return false;
     return ir_depth_of(m, call) + callee->depth < MAX_INLINED_DEPTH;
 }
@@ -294,13 +298,15 @@ static void finish_function(inliner *in, uint32_t index)
     }
 }
 
-bool ir_inline(ir_module *m, const ir_pass_options *options)
+static bool inline_calls(ir_module *m, const ir_pass_options *options, bool is_exhaustive, bool joins_handles)
 {
     if (ir_next(m, IR_FUNCTIONS) == ir_previous(m, IR_FUNCTIONS))
         return false;
     inliner in = {
         .m = m, .graph = ir_find_calls(m), .copier = {.m = m}, .debug = {.m = m, .info = ir_find_debug_info(m)}};
     in.takes_all = options->inlines_all;
+    in.is_exhaustive = is_exhaustive;
+    in.joins_handles = joins_handles;
     uint32_t count = in.graph.functions.count;
     in.plans = ir_scratch_zeroed(m->context, count, sizeof *in.plans);
     find_reached(&in);
@@ -321,4 +327,14 @@ bool ir_inline(ir_module *m, const ir_pass_options *options)
         }
     }
     return in.changed;
+}
+
+bool ir_inline(ir_module *m, const ir_pass_options *options)
+{
+    return inline_calls(m, options, false, false);
+}
+
+bool ir_inline_exhaustively(ir_module *m, bool joins_handles)
+{
+    return inline_calls(m, &(ir_pass_options){0}, true, joins_handles);
 }

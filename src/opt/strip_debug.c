@@ -4,15 +4,19 @@
  * Needs:  nothing.
  * Leaves: debug printf, which is an effect.
  */
+#include "opt/strip_debug.h"
+
 #include "ir/debug.h"
 #include "opt/passes.h"
 
-static bool is_stripped(const ir_module *m, ir_id note)
+typedef bool (*note_test)(const ir_module *m, ir_id note);
+
+static bool is_for_debugging(const ir_module *m, ir_id note)
 {
     return ir_op_of(m, note) == IR_OP_NAME || ir_is_debug_note(m, note);
 }
 
-static ir_id skip_stripped(const ir_module *m, ir_id note)
+static inline ir_id skip_stripped(const ir_module *m, ir_id note, note_test is_stripped)
 {
     while (is_stripped(m, note))
         note = ir_next(m, note);
@@ -25,14 +29,14 @@ static bool is_note(ir_op op)
 }
 
 /* Garbage is stripped along with the rest, which is quicker than telling them apart. */
-static bool strip_node(ir_module *m, ir_id id)
+IR_HOT_INLINE bool strip_node(ir_module *m, ir_id id, note_test is_stripped, bool strips_lines)
 {
     ir_node *node = ir_at(m, id);
     ir_op op = ir_op_of(m, id);
     if (op <= IR_OP_REPLACED || op == IR_OP_REGION)
         return false;
     bool changed = false;
-    if (!ir_has_trait(m, id, IR_IS_TYPE) && node->location) {
+    if (!ir_has_trait(m, id, IR_IS_TYPE) && node->location && (strips_lines || is_stripped(m, node->location))) {
         node->location = IR_NONE;
         changed = true;
     }
@@ -40,7 +44,15 @@ static bool strip_node(ir_module *m, ir_id id)
         return changed;
     ir_id *link = is_note(op) ? &node->next : &node->notes;
     changed |= is_stripped(m, *link);
-    *link = skip_stripped(m, *link);
+    *link = skip_stripped(m, *link, is_stripped);
+    return changed;
+}
+
+bool ir_strip_notes(ir_module *m, note_test is_stripped)
+{
+    bool changed = false;
+    for (ir_id id = IR_VOID; id < m->node_count; id++)
+        changed |= strip_node(m, id, is_stripped, false);
     return changed;
 }
 
@@ -49,7 +61,7 @@ bool ir_strip_debug(ir_module *m, const ir_pass_options *options)
     (void)options;
     bool changed = false;
     for (ir_id id = IR_VOID; id < m->node_count; id++)
-        changed |= strip_node(m, id);
+        changed |= strip_node(m, id, is_for_debugging, true);
     IR_FOR_EACH(m, item, IR_HEADER) {
         if (ir_op_of(m, item) == IR_OP_DEBUG_INFO ||
             (ir_op_of(m, item) == IR_OP_DIRECTIVE && ir_literal(m, item, 0) != SpvOpSamplerImageAddressingModeNV)) {

@@ -10,6 +10,7 @@
 #include "ir/builder.h"
 #include "ir/copy.h"
 #include "ir/restructure.h"
+#include "opt/exhaustive.h"
 #include "opt/passes.h"
 
 enum {
@@ -22,7 +23,9 @@ enum {
     MODULE_GROWTH = 384,   /* What all of them may add, with one more for every GROWTH_SHARE instructions. */
     GROWTH_SHARE = 16,
     LOOP_FRAME = 7, /* The labels, branches and merge of a loop. */
-    MOST_GUESSES = 3
+    MOST_GUESSES = 3,
+    MOST_EXHAUSTIVE_TRIPS = 4096,
+    MOST_EXHAUSTIVE_COPIES = 1 << 20
 };
 
 /* What becomes of a value in the copies of the loop that is being weighed. */
@@ -43,7 +46,7 @@ typedef struct unroller {
     ir_words values;
     ir_words stays_in_memory; /* By local variable. */
     uint32_t weighing;
-    bool knows_variables;
+    bool knows_variables, is_exhaustive;
     uint32_t visited, grown, copied; /* Instructions so far. */
     bool changed;
 } unroller;
@@ -299,6 +302,20 @@ static void unroll(unroller *u, ir_id loop, const ir_trip_count *count)
     u->changed = true;
 }
 
+static void unroll_if_marked(unroller *u, ir_id loop)
+{
+    ir_trip_count count;
+    if (!ir_has_flag(u->m, loop, IR_EXPAND) || !ir_count_trips(u->m, loop, MOST_EXHAUSTIVE_TRIPS, &count))
+        return;
+    uint64_t copies = u->copied;
+    IR_WALK(u->m, id, loop)
+        copies += count.repeats + 1;
+    if (copies <= MOST_EXHAUSTIVE_COPIES) {
+        u->copied = (uint32_t)copies;
+        unroll(u, loop, &count);
+    }
+}
+
 static void visit_region(unroller *u, ir_id region)
 {
     ir_module *m = u->m;
@@ -314,7 +331,9 @@ static void visit_region(unroller *u, ir_id region)
             visit_region(u, inner);
         bool is_asked = ir_has_flag(m, construct, IR_EXPAND) && !u->options->for_size;
         ir_trip_count count;
-        if (ir_op_of(m, construct) == IR_OP_LOOP && !ir_has_flag(m, construct, IR_DONT_EXPAND) &&
+        if (u->is_exhaustive && ir_op_of(m, construct) == IR_OP_LOOP)
+            unroll_if_marked(u, construct);
+        else if (ir_op_of(m, construct) == IR_OP_LOOP && !ir_has_flag(m, construct, IR_DONT_EXPAND) &&
             ir_count_trips(m, construct, is_asked ? MOST_ASKED_TRIPS : MOST_TRIPS, &count) &&
             is_worth_unrolling(u, construct, is_asked, &count))
             unroll(u, construct, &count);
@@ -329,5 +348,13 @@ bool ir_unroll_loops(ir_module *m, const ir_pass_options *options)
         u.knows_variables = false;
         visit_region(&u, ir_first_region(m, function));
     }
+    return u.changed;
+}
+
+bool ir_unroll_exhaustively(ir_module *m)
+{
+    unroller u = {.m = m, .options = &(ir_pass_options){0}, .copier = {.m = m}, .is_exhaustive = true};
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
+        visit_region(&u, ir_first_region(m, function));
     return u.changed;
 }

@@ -231,6 +231,10 @@ static ir_id read_extended(spv_reader *r, ir_id type)
         if (!grammar)
             SPV_INVALID(r, "%s has no instruction %u", is_opencl ? "OpenCL.std" : "GLSL.std.450", number);
         row = is_opencl ? ROW(opencl_rows, number) : ROW(glsl_rows, number);
+        /* HLSL front ends interpolate a value, not a pointer, and leave it to legalize-hlsl to find the input. */
+        if (IR_UNLIKELY(row >= IR_OP_AT_CENTROID && row <= IR_OP_AT_OFFSET) &&
+            ir_type_of(r->m, spv_value(r, spv_word(r, 5))) == type)
+            row = IR_OP_NONE;
         ir_id node = row ? read_row(r, row, grammar, type, 5, is_opencl ? IR_OPENCL : 0) : IR_NONE;
         if (node)
             return node;

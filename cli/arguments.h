@@ -15,9 +15,9 @@
 enum { CLI_MOST_HELPS = 5 };
 
 typedef struct cli_arguments {
-    const char *command;  /* As the user would type it, such as "shale opt". NULL is "shale". */
+    const char *command;               /* As the user would type it, such as "shale opt". NULL is "shale". */
     const char *helps[CLI_MOST_HELPS]; /* Texts that name the flags, for suggestions. */
-    const char *file;     /* Where the words come from, if not from the command line. */
+    const char *file;                  /* Where the words come from, if not from the command line. */
     char **next;
     bool only_operands; /* After `--`. */
 } cli_arguments;

@@ -108,7 +108,8 @@ static int run_link(cli_arguments *arguments)
             p.count++;
         else if (cli_take_flag(arguments, "--move-uniforms"))
             p.flags |= SHALE_LINK_MOVE_UNIFORMS;
-        else if (!cli_take_value(arguments, "-o", &p.folder) && !cli_take_value(arguments, "--depfile", &p.depfile) && !cli_take_setting(arguments, &settings))
+        else if (!cli_take_value(arguments, "-o", &p.folder) && !cli_take_value(arguments, "--depfile", &p.depfile) &&
+                 !cli_take_setting(arguments, &settings))
             cli_reject(arguments);
     }
     check_usage(arguments, &p);

@@ -20,7 +20,7 @@ static void print_overview(FILE *stream)
 {
     fputs("usage: shale COMMAND [ARGUMENTS]\n\nOptimises, runs and inspects SPIR-V shaders.\n\n", stream);
     for (const cli_command *const *command = commands; *command; command++)
-        fprintf(stream, "  %-8s%s\n", (*command)->name, (*command)->summary);
+        fprintf(stream, "  %-9s%s\n", (*command)->name, (*command)->summary);
     fputs("\n`shale COMMAND --help` lists a command's flags; `shale --version` gives the version.\n"
           "Exit status: 0 done, 1 the input or a path was refused, 2 wrong usage.\n",
           stream);

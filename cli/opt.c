@@ -254,11 +254,11 @@ static int run_stand_in(cli_arguments *arguments)
     return run_request(arguments, &(request){.settings = {.follows_flags = true}});
 }
 
-#define OWN_FLAGS \
-    "  -o OUT                     the output\n" \
-    "  -j N                       threads for a directory (default: all cores)\n" \
+#define OWN_FLAGS                                                                                              \
+    "  -o OUT                     the output\n"                                                                \
+    "  -j N                       threads for a directory (default: all cores)\n"                              \
     "  --sources                  in a directory, also compile each NAME.frag and the like to NAME.frag.spv\n" \
-    "  --depfile FILE             list the files that were read, for make or Ninja\n" \
+    "  --depfile FILE             list the files that were read, for make or Ninja\n"                          \
     "  --header-name NAME         the array in a C header (default: from the file's name)\n"
 
 const cli_command cli_stand_in_command = {
@@ -276,7 +276,6 @@ const cli_command cli_opt_command = {
             "Optimises a module, by default with -O. OUT may be IN, and `-` is standard input or output.\n"
             "The format follows the extension: .spv (SPIR-V), .ir (text), .irb (binary IR), .dot (Graphviz),\n"
             ".h (a C header). IN may also be GLSL, HLSL or OpenCL C.\n"
-            "If IN is a directory, every .spv below it goes to the same place below OUT.\n\n"
-            OWN_FLAGS,
+            "If IN is a directory, every .spv below it goes to the same place below OUT.\n\n" OWN_FLAGS,
     .takes_settings = true,
     .run = run_opt};

@@ -9,7 +9,8 @@
 
 extern char **environ;
 
-int cli_spawn_and_wait(const char *program, const char *const *words, const char *input, const char *log, bool *succeeded)
+int cli_spawn_and_wait(const char *program, const char *const *words, const char *input, const char *log,
+                       bool *succeeded)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);

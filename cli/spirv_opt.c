@@ -85,7 +85,8 @@ static bool take_row(cli_arguments *arguments, cli_settings *settings, const fla
         !cli_take_flag(arguments, word))
         return false;
     if (row->is_lacking)
-        cli_usage_error(arguments, "shale cannot give the effect of spirv-opt's %s; leave it out, or run spirv-opt for it",
+        cli_usage_error(arguments,
+                        "shale cannot give the effect of spirv-opt's %s; leave it out, or run spirv-opt for it",
                         row->flag);
     if (word[length] && !row->flag[length])
         cli_usage_error(arguments, "%s takes no value", row->flag);
@@ -100,16 +101,32 @@ static bool take_row(cli_arguments *arguments, cli_settings *settings, const fla
 static void set_target(const cli_arguments *arguments, cli_settings *settings, const char *name)
 {
     enum { ANY = SHALE_ENVIRONMENT_AUTO, VULKAN, OPENGL, OPENCL };
-    static const cli_target_env known[] = {
-        {"vulkan1.0", VULKAN, 10, 0}, {"vulkan1.1", VULKAN, 11, 3}, {"vulkan1.1spv1.4", VULKAN, 11, 4},
-        {"vulkan1.2", VULKAN, 12, 5}, {"vulkan1.3", VULKAN, 13, 6}, {"vulkan1.4", VULKAN, 14, 6},
-        {"spv1.0", ANY, 10, 0}, {"spv1.1", ANY, 11, 1}, {"spv1.2", ANY, 11, 2}, {"spv1.3", ANY, 11, 3},
-        {"spv1.4", ANY, 11, 4}, {"spv1.5", ANY, 12, 5}, {"spv1.6", ANY, 13, 6},
-        {"opencl1.2", OPENCL, 12, 0}, {"opencl2.0", OPENCL, 20, 0}, {"opencl2.1", OPENCL, 21, 0},
-        {"opencl2.2", OPENCL, 22, 2}, {"opencl1.2embedded", OPENCL, 12, 0}, {"opencl2.0embedded", OPENCL, 20, 0},
-        {"opencl2.1embedded", OPENCL, 21, 0}, {"opencl2.2embedded", OPENCL, 22, 2},
-        {"opengl4.0", OPENGL, 40, 0}, {"opengl4.1", OPENGL, 41, 0}, {"opengl4.2", OPENGL, 42, 0},
-        {"opengl4.3", OPENGL, 43, 0}, {"opengl4.5", OPENGL, 45, 0}};
+    static const cli_target_env known[] = {{"vulkan1.0", VULKAN, 10, 0},
+                                           {"vulkan1.1", VULKAN, 11, 3},
+                                           {"vulkan1.1spv1.4", VULKAN, 11, 4},
+                                           {"vulkan1.2", VULKAN, 12, 5},
+                                           {"vulkan1.3", VULKAN, 13, 6},
+                                           {"vulkan1.4", VULKAN, 14, 6},
+                                           {"spv1.0", ANY, 10, 0},
+                                           {"spv1.1", ANY, 11, 1},
+                                           {"spv1.2", ANY, 11, 2},
+                                           {"spv1.3", ANY, 11, 3},
+                                           {"spv1.4", ANY, 11, 4},
+                                           {"spv1.5", ANY, 12, 5},
+                                           {"spv1.6", ANY, 13, 6},
+                                           {"opencl1.2", OPENCL, 12, 0},
+                                           {"opencl2.0", OPENCL, 20, 0},
+                                           {"opencl2.1", OPENCL, 21, 0},
+                                           {"opencl2.2", OPENCL, 22, 2},
+                                           {"opencl1.2embedded", OPENCL, 12, 0},
+                                           {"opencl2.0embedded", OPENCL, 20, 0},
+                                           {"opencl2.1embedded", OPENCL, 21, 0},
+                                           {"opencl2.2embedded", OPENCL, 22, 2},
+                                           {"opengl4.0", OPENGL, 40, 0},
+                                           {"opengl4.1", OPENGL, 41, 0},
+                                           {"opengl4.2", OPENGL, 42, 0},
+                                           {"opengl4.3", OPENGL, 43, 0},
+                                           {"opengl4.5", OPENGL, 45, 0}};
     cli_suggestion nearest = {.typed = name};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         cli_consider(&nearest, known[i].name, strlen(known[i].name));

@@ -179,18 +179,19 @@ bool cli_run_glslang(const cli_source *source, bool is_hlsl, int stage, const ch
     bool is_new = stage >= CLI_FIRST_NEW_STAGE;
     session s = {.source = source, .spirv = spirv};
     char *macros = define_macros(&settings->source.macros);
-    bool done = module->compile(&(cli_glslang_job){.text = text,
-                                                   .macros = macros,
-                                                   .entry_point = settings->entry_point ? settings->entry_point : "main",
-                                                   .stage = stage,
-                                                   .is_hlsl = is_hlsl,
-                                                   .is_for_opengl = settings->environment == SHALE_ENVIRONMENT_OPENGL,
-                                                   .vulkan_minor = target ? target->version % 10 : is_new,
-                                                   .spirv_minor = target ? target->spirv_minor : 4 * is_new,
-                                                   .user = &s,
-                                                   .include = find_include,
-                                                   .log = report,
-                                                   .deliver = keep_module});
+    bool done =
+        module->compile(&(cli_glslang_job){.text = text,
+                                           .macros = macros,
+                                           .entry_point = settings->entry_point ? settings->entry_point : "main",
+                                           .stage = stage,
+                                           .is_hlsl = is_hlsl,
+                                           .is_for_opengl = settings->environment == SHALE_ENVIRONMENT_OPENGL,
+                                           .vulkan_minor = target ? target->version % 10 : is_new,
+                                           .spirv_minor = target ? target->spirv_minor : 4 * is_new,
+                                           .user = &s,
+                                           .include = find_include,
+                                           .log = report,
+                                           .deliver = keep_module});
     free(macros);
     cli_free_names(&s.paths);
     cli_free_names(&s.texts);

@@ -109,8 +109,8 @@ static bool write_source(const workshop *w, const char *text)
 /* Joined, since clang would read a word that begins with @ as a file of flags. */
 static void add_joined(cli_names *command, const char *flag, const char *value, size_t length)
 {
-    char *word = cli_format("%s%s%.*s", flag, *value == '@' || *value == '=' || *value == '-' ? "./" : "", (int)length,
-                            value);
+    char *word =
+        cli_format("%s%s%.*s", flag, *value == '@' || *value == '=' || *value == '-' ? "./" : "", (int)length, value);
     add(command, word, NULL);
     free(word);
 }

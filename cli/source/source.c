@@ -12,7 +12,8 @@ const char cli_source_help[] =
     "\nSource (NAME.frag, NAME.frag.glsl, NAME.frag.hlsl and so on, or NAME.cl):\n"
     "  -I DIR                     look for included files here too\n"
     "  -D NAME[=VALUE]            define a macro\n"
-    "  --stage STAGE              vert, tesc, tese, geom, frag, comp, task, mesh, rgen, rint, rahit, rchit, rmiss, rcall\n"
+    "  --stage STAGE              vert, tesc, tese, geom, frag, comp, task, mesh, rgen, rint, rahit, rchit, rmiss, "
+    "rcall\n"
     "  --language glsl|hlsl|opencl\n"
     "                             the language, if the name does not say (--entry names HLSL's function)\n";
 

@@ -197,7 +197,8 @@ static shale_status add_spec(shale_options *options, const char *name, uint32_t 
     ir_spec_request *list = options->specs;
     for (uint32_t i = 0; i < options->spec_count; i++) {
         ir_spec_request old = list[i];
-        if (name ? old.name && strcmp(old.name, name) == 0 : !old.name && old.id == id && old.stays_open == stays_open) {
+        if (name ? old.name && strcmp(old.name, name) == 0
+                 : !old.name && old.id == id && old.stays_open == stays_open) {
             memmove(list + i, list + i + 1, (options->spec_count - i - 1) * sizeof *list);
             list[options->spec_count - 1] = (ir_spec_request){old.name, id, value, stays_open};
             return SHALE_OK;

@@ -43,8 +43,10 @@ class CommandTest(unittest.TestCase):
     def shale(self, *arguments: str | Path, status: int = 0, **options: Any) -> Done:  # noqa: ANN401
         # A sanitizer's own exit status would otherwise pass for a refusal.
         environment = {**os.environ, "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        environment |= options.pop("environment", {})
+        program = options.pop("program", SHALE)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120, **options}
-        done: Done = subprocess.run([SHALE, *arguments], cwd=self.folder, env=environment, check=False, **options)
+        done: Done = subprocess.run([program, *arguments], cwd=self.folder, env=environment, check=False, **options)
         self.assertEqual(done.returncode, status, done.stderr.decode(errors="replace"))
         return done
 
@@ -68,13 +70,14 @@ class CommandTest(unittest.TestCase):
         root = self.folder / below
         return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
-    def tool(self, name: str, *arguments: str | Path) -> None:
+    def tool(self, name: str, *arguments: str | Path) -> str:
         program = shutil.which(name, path=os.environ.get("SPIRV_TOOLS_BIN")) or shutil.which(name)
         assert program, f"{name} is missing; `make test` installs it"
         done = subprocess.run([program, *arguments], cwd=self.folder, capture_output=True, check=False)
         if b"extension not supported" in done.stdout and is_old_glslang(program):
             self.skipTest("this glslang is too old for the shader")
         self.assertEqual(done.returncode, 0, (done.stdout + done.stderr).decode(errors="replace"))
+        return done.stdout.decode(errors="replace")
 
     def glsl(self, name: str, source: str) -> Path:
         self.write(name, f"#version 460\n{source}".encode())

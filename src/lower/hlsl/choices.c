@@ -75,8 +75,7 @@ static bool is_choice(const chooser *c, ir_id id)
         ir_shape_of(m, ir_operand(m, id, 1)).bits < 16)
         return false;
     if (c->kind == LOCAL_INDEX)
-        return ir_storage(m, id) == SpvStorageClassFunction &&
-               ir_type_has_trait(m, ir_pointee(m, id), IR_TYPE_OPAQUE);
+        return ir_storage(m, id) == SpvStorageClassFunction && ir_type_has_trait(m, ir_pointee(m, id), IR_TYPE_OPAQUE);
     ir_id array = ir_operand(m, id, 0);
     return ir_op_of(m, array) == IR_OP_VARIABLE && ir_op_of(m, ir_pointee(m, array)) == IR_OP_TYPE_ARRAY &&
            ir_find_decoration(m, array, IR_WHOLE, SpvDecorationBinding) &&

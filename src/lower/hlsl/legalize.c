@@ -170,8 +170,8 @@ static ir_id interpolate_input(ir_builder *b, ir_id id, const void *user)
         return id;
     ir_id value = ir_operand(m, id, 2);
     ir_id whole = ir_op_of(m, value) == IR_OP_SHUFFLE ? ir_operand(m, value, 0) : value;
-    bool has_one_source = whole == value || ir_operand(m, value, 1) == whole ||
-                          ir_op_of(m, ir_operand(m, value, 1)) == IR_OP_UNDEF;
+    bool has_one_source =
+        whole == value || ir_operand(m, value, 1) == whole || ir_op_of(m, ir_operand(m, value, 1)) == IR_OP_UNDEF;
     const ir_id operands[] = {build_origin(b, whole, SpvStorageClassInput, 0), ir_operand(m, id, kind ? 3 : 2)};
     ir_id result = ir_create(m, IR_RECIPE(.op = (ir_op)(IR_OP_AT_CENTROID + kind), .type = ir_type_of(m, whole),
                                           .operands = operands, .operand_count = kind ? 2 : 1));

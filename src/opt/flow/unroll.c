@@ -334,8 +334,8 @@ static void visit_region(unroller *u, ir_id region)
         if (u->is_exhaustive && ir_op_of(m, construct) == IR_OP_LOOP)
             unroll_if_marked(u, construct);
         else if (ir_op_of(m, construct) == IR_OP_LOOP && !ir_has_flag(m, construct, IR_DONT_EXPAND) &&
-            ir_count_trips(m, construct, is_asked ? MOST_ASKED_TRIPS : MOST_TRIPS, &count) &&
-            is_worth_unrolling(u, construct, is_asked, &count))
+                 ir_count_trips(m, construct, is_asked ? MOST_ASKED_TRIPS : MOST_TRIPS, &count) &&
+                 is_worth_unrolling(u, construct, is_asked, &count))
             unroll(u, construct, &count);
     }
 }

@@ -1,27 +1,41 @@
-// Resources chosen at run time, and local arrays of them indexed by loops that do not ask to be unrolled.
+// Resources chosen at run time: by returns, branches, loops, and indices into local arrays.
 Texture2D day : register(t0);
 Texture2D night : register(t1);
-Texture2D maps[8] : register(t2);
-SamplerState smooth : register(s3);
-cbuffer Frame : register(b4) { int hour; int count; };
+SamplerState smooth : register(s2);
+SamplerState sharp : register(s3);
+Texture2D maps[4] : register(t4);
+cbuffer Frame : register(b8) { uint hour; uint count; };
+struct Layer { Texture2D map; SamplerState state; float scale; };
 
-Texture2D sky() { if (hour < 18) return day; return night; }
-float4 blend(Texture2D all[8], float2 uv)
+Layer sky()
 {
-    float4 sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += all[i & 7].SampleLevel(smooth, uv * i, 0);
-    return sum;
+    Layer l;
+    l.map = day;
+    l.state = smooth;
+    l.scale = 1;
+    if ((hour & 1) != 0)
+        return l;
+    l.map = maps[count & 3];
+    l.scale = 2;
+    if ((hour & 2) != 0)
+        l.state = sharp;
+    return l;
 }
 
 float4 main(float2 uv : TEXCOORD0) : SV_Target
 {
+    Layer above = sky();
+    float4 sum = above.map.SampleLevel(above.state, uv * above.scale, 0);
     Texture2D pair[2];
     pair[0] = day;
     pair[1] = night;
-    Texture2D above = sky();
-    float4 sum = above.Sample(smooth, uv) + blend(maps, uv);
-    for (int i = 0; i < 2; i++)
-        sum += pair[i].Sample(smooth, uv + i) * sin(sum) + cos(sum * i);
-    return sum;
+    pair[hour >> 2 & 1] = maps[1];
+    Texture2D front = day, back = night;
+    for (uint i = 0; i < (count & 3); i++) {
+        sum = sum * 0.5 + pair[i & 1].SampleLevel(smooth, uv + i, 0) + front.SampleLevel(sharp, uv, 0);
+        Texture2D held = front;
+        front = back;
+        back = held;
+    }
+    return sum + back.SampleLevel(smooth, uv, 0);
 }

@@ -7,6 +7,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 shader=$root/examples/blur.comp.spv
 build/shale opt "$shader" -o "$work/expected.spv"
+source=
+if [ -e build/libshale-glslang.so ]; then
+    source=$root/examples/fade.frag
+    build/shale opt "$source" --target-env=vulkan1.1 -o "$work/fade.spv"
+fi
 
 # optimises COMMAND...: given an input and an output, it writes what the built command does.
 optimises() {
@@ -19,9 +24,11 @@ optimises() {
 build_user() {
     folder=$work/$1
     shift
-    cmake -S "$work/user" -B "$folder" -G Ninja "$@" >/dev/null
+    cmake -S "$work/user" -B "$folder" -G Ninja -DSHADER_SOURCE="$source" "$@" >/dev/null
     MAKEFLAGS='' cmake --build "$folder" -- --quiet
     optimises "$folder/optimize" "$shader" "$work/out.spv"
+    cmp "$work/expected.spv" "$folder/shaders/blur.comp.spv"
+    [ -z "$source" ] || cmp "$work/fade.spv" "$folder/shaders/fade.frag.spv"
 }
 
 # layer_is_in PREFIX
@@ -33,12 +40,17 @@ layer_is_in() {
 
 mkdir "$work/user" "$work/archive"
 cp tests/package/user.cmake "$work/user/CMakeLists.txt"
-cp examples/optimize.c "$work/user"
+cp examples/optimize.c "$shader" "$work/user"
 cpack --config build/CPackConfig.cmake -B "$work/packages" >/dev/null
 
 echo "== The archive: the command, CMake and pkg-config"
 tar -xzf "$work"/packages/*.tar.gz -C "$work/archive" --strip-components 1
 optimises "$work/archive/bin/shale" opt "$shader" -o "$work/out.spv"
+optimises "$work/archive/bin/shale-opt" -O "$shader" -o "$work/out.spv"
+for file in man/man1/shale.1 bash-completion/completions/shale zsh/site-functions/_shale \
+    fish/vendor_completions.d/shale.fish; do
+    [ -s "$work/archive/share/$file" ]
+done
 build_user static -DCMAKE_PREFIX_PATH="$work/archive"
 build_user shared -DCMAKE_PREFIX_PATH="$work/archive" -DBUILD_SHARED_LIBS=ON
 objdump -p "$work/shared/optimize" | grep -q 'NEEDED *libshale\.so\.0$'

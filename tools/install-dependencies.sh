@@ -40,6 +40,7 @@ conda_install() {
     rm -rf "$prefix"
     micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" || exit
     echo "$*" >"$prefix/.packages"
+    rm -f build/.configured
 }
 
 install_build_tools() {
@@ -63,10 +64,12 @@ build)
 test)
     install_build_tools
     apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev llvm-19-dev pkgconf python3 git g++ dpkg-dev file
+    apt_install clang-14 llvm-spirv-14 groff-base zsh fish
     if ! install_khronos_tools; then
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."
         echo "SKIPPED: the corpus checks (validity, interface, equivalence on lavapipe, damaged input)"
+        echo "SKIPPED: GLSL and HLSL input, which need a newer glslang's library"
         echo "SKIPPED: tests whose shaders need a newer glslang (subgroup rotation, cooperative matrices)"
     fi
     ;;

@@ -43,7 +43,9 @@ no_data_races() {
 }
 
 tidy() {
-    files '*.c' | xargs -P "$jobs" -n 8 clang-tidy -p build/clang --quiet 2>&1 | sed '/warnings\? generated/d'
+    local unbuilt=()
+    [ -e build/clang/libshale-glslang.so ] || unbuilt=(':!cli/glslang')
+    files '*.c' "${unbuilt[@]}" | xargs -P "$jobs" -n 8 clang-tidy -p build/clang --quiet 2>&1 | sed '/warnings\? generated/d'
 }
 
 shell_scripts() {

@@ -47,7 +47,7 @@ class CommandTest(unittest.TestCase):
         program = options.pop("program", SHALE)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120, **options}
         done: Done = subprocess.run([program, *arguments], cwd=self.folder, env=environment, check=False, **options)
-        self.assertEqual(done.returncode, status, done.stderr.decode(errors="replace"))
+        self.assertEqual(done.returncode, status, (done.stderr or b"").decode(errors="replace"))
         return done
 
     def refused(self, *arguments: str | Path, status: int = 1) -> str:

@@ -123,7 +123,7 @@ class Directory(CommandTest):
             self.write(f"in/{name}", DAMAGED)
         for threads in ("1", "2", "7"):
             lines = self.refused("opt", "in", "-o", f"out/{threads}", "-j", threads).splitlines()
-            self.assertEqual([line.split(":")[0] for line in lines], ["in/0.spv", "in/a/m.spv", "in/z.spv"])
+            self.assertEqual([line.split(":")[0] for line in lines], ["in/0.spv", "in/a/m.spv", "in/z.spv", "shale"])
             self.assertEqual(self.files(f"out/{threads}"), expected)
 
     def test_in_place(self) -> None:

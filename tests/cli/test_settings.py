@@ -114,7 +114,10 @@ class Flags(CommandTest):
 
     def test_every_listed_pass_can_be_named(self) -> None:
         names = [line.split()[0] for line in self.shale("passes").stdout.decode().splitlines() if line[0] != " "]
-        log = self.shale("print", FADE, "--passes", ",".join(names), "--print-after", "all").stderr.decode()
+        names.remove("optimize")  # Its parts are the steps.
+        # No shader suits every pass, but a module without code does.
+        empty = self.assemble("empty.spv", "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\n")
+        log = self.shale("print", empty, "--passes", ",".join(names), "--print-after", "all").stderr.decode()
         self.assertEqual(re.findall(r"^; \S+\.spv after (\S+)", log, re.MULTILINE), ["read", *names])
 
     def test_print_after_shows_the_module_at_that_point(self) -> None:
@@ -124,7 +127,7 @@ class Flags(CommandTest):
 
     def test_time_passes_sums_over_threads(self) -> None:
         done = self.shale("opt", EXAMPLES, "-o", "out", "-j", "2", "--passes", "inline,inline", "--time-passes")
-        runs = {line.split()[0]: int(line.split()[1]) for line in done.stderr.decode().splitlines()[1:-1]}
+        runs = {line.split()[0]: int(line.split()[1]) for line in done.stderr.decode().splitlines()[1:-2]}
         count = len(self.files("out"))
         self.assertEqual(runs, {"read": count, "inline": 2 * count, "write": count})
 

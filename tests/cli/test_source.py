@@ -81,9 +81,9 @@ class Glslang(CommandTest):
         self.assertEqual(self.info("a.glsl", "--stage", "vert")["entry_points"][0]["stage"], "Vertex")
         piped = self.shale("opt", "-", "--stage=vert", "-o", "-", input=source).stdout
         self.assertEqual(piped, self.optimised("a.glsl", "--stage=vert"))
-        self.assertEqual(self.info("a.glsl", "--stage=vert", "--target-env=vulkan1.3")["version"], "1.6")
+        self.assertEqual(self.info("a.glsl", "--stage=vert", "--target-env=vulkan1.3")["version"], [1, 6])
         self.write("a.rgen", b"#version 460\n#extension GL_EXT_ray_tracing : require\nvoid main() {}\n")
-        self.assertEqual(self.info("a.rgen")["version"], "1.4")
+        self.assertEqual(self.info("a.rgen")["version"], [1, 4])
         self.write("gl.vert", b"#version 460\nvoid main() { gl_Position = vec4(gl_VertexID); }\n")
         self.refused("info", "gl.vert")
         self.assertEqual(self.info("gl.vert", "--env", "opengl")["environment"], "opengl")
@@ -159,7 +159,7 @@ class Headers(CommandTest):
             "int.H": "int_spv",
             "blur.spv.hpp": "blur_spv",
             "3d é;x.h": "shader_3d_c3a9_x_spv",
-            'a*/"\n#error.h': "shader___error_spv",
+            'a*/"\n#error.h': "shader_error_spv",
         }
         program = "#include <stdio.h>\n"
         (self.folder / "a*").mkdir()
@@ -188,7 +188,9 @@ class OpenCL(CommandTest):
         self.tool("spirv-val", "out.spv")
         done = self.shale("run", "out.spv", "--bind", "arg:0=i32:0", "--print", "arg:0=i32")
         self.assertRegex(done.stdout, rb"\b42\b")
-        self.assertRegex(self.files()["out.d"].decode(), r"(?s)é;.CL .*@my\\ \$\$\(kernels\)/step\\ \\#1.h .*-inc/far.h")
+        self.assertRegex(
+            self.files()["out.d"].decode(), r"(?s)é;.CL .*@my\\ \$\$\(kernels\)/step\\ \\#1.h .*-inc/far.h"
+        )
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
         self.assertRegex(self.refused("print", name, "-I-inc"), r"^@my \$\(kernels\)/é;.CL:2:\d+: error: .*EXTRA")
 

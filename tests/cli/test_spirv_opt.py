@@ -205,7 +205,7 @@ class Legalizing(StandInTest):
         for name in "structs.frag.hlsl", "buffers.comp.hlsl", "choices.frag.hlsl", "globals.frag.hlsl":
             with self.subTest(name):
                 module = self.front_end(name)
-                for flags in [], ["-O"]:
+                for flags in ["--preserve-bindings", "--preserve-interface"], ["-O"]:
                     self.legalized(module, *flags)
                     self.assert_same(module, "out.spv")
 

@@ -102,9 +102,9 @@ class Reference(CommandTest):
             "bash": 'source "$0"; read -ra COMP_WORDS <<<"$1"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));'
             ' _shale "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf "%s\\n" "${COMPREPLY[@]}"',
             # zsh completes only in its line editor, so the functions that offer words are replaced.
-            "zsh": 'words=(${=1}); CURRENT=$#words; PREFIX=$words[-1]; compset() { PREFIX=${PREFIX##*,} };'
-            ' compadd() { print -l -- ${(M)@:#$PREFIX*} }; _describe() { compadd ${${(P)2}%%:*} };'
-            ' file=$0; complete() { source $file }; complete',
+            "zsh": "words=(${=1}); CURRENT=$#words; PREFIX=$words[-1]; compset() { PREFIX=${PREFIX##*,} };"
+            " compadd() { print -l -- ${(M)@:#$PREFIX*} }; _describe() { compadd ${${(P)2}%%:*} };"
+            " file=$0; complete() { source $file }; complete",
             "fish": "source $argv[1]; complete -C $argv[2]",
         }
         command = [shell, "-c", scripts[shell], str(COMPLETION / f"shale.{shell}"), line]

@@ -12,3 +12,5 @@ endif()
 
 add_executable(optimize optimize.c)
 target_link_libraries(optimize PRIVATE shale::shale)
+
+shale_add_shaders(optimize SOURCES blur.comp.spv ${SHADER_SOURCE} OPTIONS --target-env=vulkan1.1)

@@ -188,6 +188,41 @@ static ir_id interpolate_input(ir_builder *b, ir_id id, const void *user)
     return ir_build_node(b, shuffle);
 }
 
+/* glslang declares a block without a layout for the counter of each buffer parameter. It is no binding to preserve. */
+static bool is_placeholder(const ir_module *m, ir_id global, const ir_words *is_used)
+{
+    return ir_op_of(m, global) == IR_OP_VARIABLE && !ir_table_get(is_used, global) &&
+           (ir_storage(m, global) == SpvStorageClassUniform || ir_storage(m, global) == SpvStorageClassStorageBuffer) &&
+           ir_op_of(m, ir_pointee(m, global)) == IR_OP_TYPE_STRUCT && ir_part_count(m, ir_pointee(m, global)) &&
+           !ir_find_decoration(m, ir_pointee(m, global), IR_ANY_MEMBER, SpvDecorationOffset);
+}
+
+/* As private variables, they go with the other dead globals. */
+static bool disown_placeholders(ir_module *m)
+{
+    ir_words is_used = {0};
+    IR_FOR_EACH(m, function, IR_FUNCTIONS)
+        IR_WALK(m, id, function)
+            for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
+                ir_table_set(m->context, &is_used, ir_operand(m, id, i), true);
+    IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
+        uint32_t kept = 2;
+        for (uint32_t i = 2; i < ir_operand_count(m, entry); i++)
+            if (!is_placeholder(m, ir_operand(m, entry, i), &is_used))
+                ir_set_operand(m, entry, kept++, ir_operand(m, entry, i));
+        ir_truncate_operands(m, entry, kept);
+    }
+    bool changed = false;
+    IR_FOR_EACH(m, global, IR_GLOBALS) {
+        if (is_placeholder(m, global, &is_used)) {
+            ir_id type = ir_pointer_type(m, SpvStorageClassPrivate, ir_pointee(m, global));
+            ir_at(m, global)->type = type;
+            changed = true;
+        }
+    }
+    return changed;
+}
+
 static bool clean_up(ir_module *m, const ir_pass_options *options)
 {
     bool changed = ir_simplify(m, options);
@@ -226,5 +261,6 @@ bool ir_legalize_hlsl(ir_module *m, const ir_legalize_hlsl_arguments *arguments)
     changed |= ir_dead_code(m, options);
     changed |= clean_up(m, options);
     changed |= ir_lower_samplers(m, &(ir_lower_samplers_arguments){options});
+    changed |= disown_placeholders(m);
     return ir_dead_globals(m, options) || changed;
 }

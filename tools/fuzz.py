@@ -48,6 +48,13 @@ def seeds(target: str, shale: Path, work: Path, every: int) -> Iterator[bytes]:
         yield from converted(shale, work, "spv" if target == "spirv" else "irb", every)
 
 
+def amber_words() -> str:
+    """A libFuzzer dictionary of the keywords that the parser's source mentions."""
+    source = "".join(path.read_text() for path in (ROOT / "cli" / "amber").glob("*.c"))
+    strings = " ".join(re.findall(r'"([\w -]+)"', source))
+    return "".join(f'" {word} "\n' for word in sorted(set(re.findall(r"\b(?:[A-Z][A-Z_-]+|[a-z]+_\w+)", strings))))
+
+
 def fuzz(target: str, options: argparse.Namespace) -> bool:
     work: Path = options.build.resolve() / "fuzzing" / target
     corpus = work / "corpus"
@@ -58,7 +65,10 @@ def fuzz(target: str, options: argparse.Namespace) -> bool:
         for number, seed in enumerate(seeds(target, options.build / "shale", work, 16 if options.fresh else 1)):
             (corpus / f"seed-{number}").write_bytes(seed)
     command = [str(options.build / "tests" / "fuzz" / f"fuzz-{target}"), str(corpus), f"-artifact_prefix={work}/"]
-    command += [f"-max_len={LARGEST_INPUT}", "-timeout=60", "-close_fd_mask=3" if target == "amber" else "-verbosity=1"]
+    command += [f"-max_len={LARGEST_INPUT}", "-timeout=60"]
+    if target == "amber":
+        (work / "words").write_text(amber_words())
+        command += [f"-dict={work / 'words'}", "-close_fd_mask=3"]
     command += [f"-runs={options.runs}", "-seed=1"] if options.runs else [f"-max_total_time={options.seconds}"]
     environment = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ}
     done = subprocess.run(command, env=environment, stderr=subprocess.PIPE, check=False)

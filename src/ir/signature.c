@@ -549,6 +549,9 @@ const char *ir_check_type_recipe(const ir_module *m, const ir_recipe *type)
     case IR_OP_TYPE_SAMPLED_IMAGE:
         return require(has_layout(type, 1, 0, 0) && part == IR_OP_TYPE_IMAGE, "it needs an image type");
     case IR_OP_TYPE_CARRIED:
+        for (uint32_t i = 0; i < type->operand_count; i++)
+            if (ir_op_of(m, type->operands[i]) == IR_OP_VARIABLE)
+                return "a type cannot depend on a variable";
         return require(type->literal_count == 1, wrong_count);
     default:
         return require(has_layout(type, 0, 0, 0), wrong_count);

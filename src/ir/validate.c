@@ -104,7 +104,7 @@ static void check_annotations(validator *v, ir_id id)
         for (uint32_t i = 0; !problem && i < ir_operand_count(m, note); i++) {
             ir_id operand = ir_operand(m, note, i);
             if ((!operand && !ir_is_debug_note(m, note)) || !ir_is_global(m, operand) || !can_be_operand(m, operand) ||
-                ir_op_of(m, operand) == IR_OP_LITERAL)
+                ir_op_of(m, operand) == IR_OP_LITERAL || ir_op_of(m, operand) == IR_OP_FUNCTION)
                 problem = "an operand is not a global value or a type";
             ir_graph_reach(&v->graph, operand);
         }
@@ -121,6 +121,9 @@ static void check_global(validator *v, ir_id id)
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
         ir_id operand = ir_operand(m, id, i);
         require(v, ir_is_global(m, operand) && can_be_operand(m, operand), id, "an operand is not a global value");
+        /* Passes find the uses of a function in code and in entry points alone. */
+        require(v, ir_op_of(m, operand) != IR_OP_FUNCTION || ir_op_of(m, id) == IR_OP_ENTRY_POINT, id,
+                "it cannot refer to a function");
         require(v, v->state[operand] == CHECKED || ir_may_come_later(m, id, operand), id, "it depends on itself");
     }
     report(v, id, ir_check_global(m, id));

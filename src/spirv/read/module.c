@@ -248,12 +248,14 @@ static uint32_t read_declarations(spv_reader *r)
     return at;
 }
 
+/* IR_OP_NONE stands for anything but a function. */
 static ir_id global_of_kind(spv_reader *r, uint32_t id, ir_op op, const char *wanted)
 {
     const spv_slot *slot = spv_slot_of(r, id);
     if (slot->kind == SPV_ID_UNDEFINED)
         SPV_INVALID(r, "%%%u is never defined; is the file cut short?", id);
-    if (slot->kind != SPV_ID_NODE || !ir_is_global(r->m, slot->node) || (op && ir_op_of(r->m, slot->node) != op))
+    if (slot->kind != SPV_ID_NODE || !ir_is_global(r->m, slot->node) ||
+        (op ? ir_op_of(r->m, slot->node) != op : ir_op_of(r->m, slot->node) == IR_OP_FUNCTION))
         ir_spv_wrong_kind(r, id, wanted);
     return slot->node;
 }
@@ -309,7 +311,9 @@ static void read_postponed(spv_reader *r)
         ir_id note = r->id_notes.items[i];
         spv_seek(r, ir_at(m, note)->origin);
         for (uint32_t k = 0; k < ir_operand_count(m, note); k++)
-            ir_set_operand(m, note, k, global_of_kind(r, ir_raw_operands(m, note)[k], IR_OP_NONE, "a global"));
+            ir_set_operand(
+                m, note, k,
+                global_of_kind(r, ir_raw_operands(m, note)[k], IR_OP_NONE, "a constant, a type or a variable"));
     }
 }
 

@@ -7,17 +7,27 @@ target_include_directories(shale_objects PRIVATE include src)
 target_compile_definitions(shale_objects PRIVATE SHALE_BUILDING)
 set_source_files_properties(src/api/module.c PROPERTIES COMPILE_DEFINITIONS SHALE_VERSION="${PROJECT_VERSION}")
 
-# What the time of `shale opt`, of the interpreter and of every lowering goes to. The rest is compiled for size.
+# A release compiles for speed what the time of `shale opt`, of the interpreter and of every lowering goes to, and the
+# rest for size, which is two fifths less code. Each entry is a pattern for the start of a path.
 set(hot_sources
-    "base/" "grammar/" "opt/" "spirv/" "binary/" "api/pipeline"
-    "ir/(builder|calls|constants|control|copy|debug|evaluate\\.|fold_|graph|module|notes|restructure|rewrite|signature|types)"
-    "analysis/(alias|demand|float_freedoms|known_bits|loops|speculation)"
-    "interp/(execute|memory|values)" "lower/(expression|support|alu/pieces|alu/scalarize)")
+    "base/" "grammar/" "binary/" "api/pipeline"
+    "spirv/read/(annotations|common|functions|globals|ids|instructions|module|scopes|structure)"
+    "spirv/write/(control|globals|instructions|legalize|module)"
+    "ir/(builder|constants|control|copy|evaluate\\.|fold_|graph|module|notes|restructure|rewrite|signature|types)"
+    "analysis/(alias|known_bits|loops|speculation)"
+    "opt/(algebra|capabilities|dead_|forward_|inline|numbering|optimize|rule_|simplify|split_variables|variables_to_ssa)"
+    "opt/flow/(branches|constructs|facts|phis|selects|unroll)"
+    "interp/execute"
+    "lower/(expression|support|alu/pieces|alu/scalarize)")
 list(JOIN hot_sources "|" hot_sources)
+set(for_size -Os)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    set(for_size -Oz)
+endif()
 foreach(source IN LISTS core_sources)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
     if(NOT name MATCHES "^(${hot_sources})")
-        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${for_size}>)
     endif()
 endforeach()
 

@@ -5,7 +5,14 @@
 
 #include <string.h>
 
-typedef enum parameter_kind { FLAG, NUMBER, CHOICE, SET, OPCODES, LIST } parameter_kind;
+typedef enum parameter_kind {
+    FLAG = 'F',
+    NUMBER = 'N',
+    CHOICE = 'C',
+    SET = 'S',
+    OPCODES = 'O',
+    LIST = 'L'
+} parameter_kind;
 
 typedef struct parameter {
     const char *name; /* NULL after the last. */
@@ -20,21 +27,39 @@ typedef struct pass_row {
     const char *summary;
     bool (*optimize)(ir_module *m, const ir_pass_options *options);
     bool (*lower)(ir_module *m, const ir_pass_options *options, const uint64_t *values);
-    const parameter *parameters;
+    /* Of each, its kind, then its name, words and default, each with a terminator. Pointers would need relocating. */
+    const char *parameters;
+    const uint64_t *largest;
 } pass_row;
 
 /* ---- The tables */
 
-#define IR_FLAG(name, initial) {#name, FLAG, "false|true", initial, 0},
-#define IR_NUMBER(name, largest, initial) {#name, NUMBER, "", initial, largest},
-#define IR_CHOICE(name, words, initial) {#name, CHOICE, words, initial, 0},
-#define IR_SET(name, words, initial) {#name, SET, words, initial, 0},
-#define IR_OPCODES(name, initial) {#name, OPCODES, "", initial, 0},
-#define IR_LIST(name, item) {#name, LIST, item, "none", UINT32_MAX},
+#define IR_FLAG(name, initial) "F" #name "\0false|true\0" initial "\0"
+#define IR_NUMBER(name, largest, initial) "N" #name "\0\0" initial "\0"
+#define IR_CHOICE(name, words, initial) "C" #name "\0" words "\0" initial "\0"
+#define IR_SET(name, words, initial) "S" #name "\0" words "\0" initial "\0"
+#define IR_OPCODES(name, initial) "O" #name "\0\0" initial "\0"
+#define IR_LIST(name, item) "L" #name "\0" item "\0none\0"
+#define IR_LOWERING(name, function, summary, parameters) static const char function##_parameters[] = "" parameters;
+#include "lower/passes.def"
+#undef IR_LOWERING
+#undef IR_FLAG
+#undef IR_NUMBER
+#undef IR_CHOICE
+#undef IR_SET
+#undef IR_OPCODES
+#undef IR_LIST
+
+#define IR_FLAG(name, initial) 0,
+#define IR_NUMBER(name, largest, initial) largest,
+#define IR_CHOICE(name, words, initial) 0,
+#define IR_SET(name, words, initial) 0,
+#define IR_OPCODES(name, initial) 0,
+#define IR_LIST(name, item) UINT32_MAX,
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list of initializers. */
-#define IR_LOWERING(name, function, summary, parameters)              \
-    static const parameter function##_parameters[] = {parameters{0}}; \
-    _Static_assert(IR_COUNT_OF(function##_parameters) <= IR_MAX_PARAMETERS + 1, name " has too many parameters");
+#define IR_LOWERING(name, function, summary, parameters)         \
+    static const uint64_t function##_largest[] = {parameters 0}; \
+    _Static_assert(IR_COUNT_OF(function##_largest) <= IR_MAX_PARAMETERS + 1, name " has too many parameters");
 /* NOLINTEND(bugprone-macro-parentheses) */
 #include "lower/passes.def"
 #undef IR_LOWERING
@@ -67,10 +92,8 @@ typedef struct pass_row {
 #undef IR_OPCODES
 #undef IR_LIST
 
-static const parameter no_parameters[1];
-
 static const pass_row passes[] = {
-#define IR_PASS(name, function, summary) {name, summary, function, NULL, no_parameters},
+#define IR_PASS(name, function, summary) {name, summary, function, NULL, "", NULL},
 #include "opt/passes.def"
 #define IR_FLAG(name, initial) "\n" #name ": true or false (default " initial ")"
 #define IR_NUMBER(name, largest, initial) "\n" #name ": a number (default " initial ")"
@@ -79,7 +102,7 @@ static const pass_row passes[] = {
 #define IR_OPCODES(name, initial) "\n" #name ": opcodes, as in fract|pow (default " initial ")"
 #define IR_LIST(name, item) "\n" #name ": any number of " item ", parted by | (default none)"
 #define IR_LOWERING(name, function, summary, parameters) \
-    {name, summary parameters, NULL, call_##function, function##_parameters},
+    {name, summary parameters, NULL, call_##function, function##_parameters, function##_largest},
 #include "lower/passes.def"
 };
 
@@ -100,6 +123,17 @@ bool ir_call_pass(ir_module *m, uint32_t pass, const uint64_t *values, const ir_
 }
 
 /* ---- Reading arguments */
+
+static parameter parameter_of(const pass_row *pass, uint32_t index)
+{
+    const char *at = pass->parameters;
+    for (uint32_t i = 0; i < 3 * index; i++)
+        at += strlen(at) + 1;
+    if (!*at)
+        return (parameter){0};
+    const char *words = at + strlen(at) + 1;
+    return (parameter){at + 1, (parameter_kind)*at, words, words + strlen(words) + 1, pass->largest[index]};
+}
 
 typedef struct word {
     const char *text;
@@ -179,10 +213,9 @@ static uint64_t take_value(ir_context *context, const pass_row *pass, const para
     return value;
 }
 
-static uint64_t take_list(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
+static uint64_t take_list(ir_context *context, ir_pass_call *call, const parameter *p, uint32_t index, const char **at)
 {
     const pass_row *pass = &passes[call->pass];
-    const parameter *p = &pass->parameters[index];
     const char *start = *at;
     if (is_word(take_word(at), "none"))
         return 0;
@@ -236,10 +269,10 @@ static uint64_t take_opcodes(ir_context *context, ir_pass_call *call, uint32_t i
 static uint64_t take_argument(ir_context *context, ir_pass_call *call, uint32_t index, const char **at)
 {
     const pass_row *pass = &passes[call->pass];
-    if (pass->parameters[index].kind == LIST)
-        return take_list(context, call, index, at);
-    return pass->parameters[index].kind == OPCODES ? take_opcodes(context, call, index, at)
-                                                   : take_value(context, pass, &pass->parameters[index], at);
+    const parameter p = parameter_of(pass, index);
+    if (p.kind == LIST)
+        return take_list(context, call, &p, index, at);
+    return p.kind == OPCODES ? take_opcodes(context, call, index, at) : take_value(context, pass, &p, at);
 }
 
 static void take_arguments(ir_context *context, ir_pass_call *call, const char **at)
@@ -249,17 +282,17 @@ static void take_arguments(ir_context *context, ir_pass_call *call, const char *
     do {
         word name = take_word(at);
         uint32_t i = 0;
-        while (pass->parameters[i].name && !is_word(name, pass->parameters[i].name))
-            i++;
-        const parameter *p = &pass->parameters[i];
-        if (!p->name)
+        parameter p = parameter_of(pass, 0);
+        while (p.name && !is_word(name, p.name))
+            p = parameter_of(pass, ++i);
+        if (!p.name)
             REFUSE(context, "%s has no parameter \"%.*s\"", pass->name, name.length, name.text);
         if (is_given[i])
-            REFUSE(context, "%s: %s is given twice", pass->name, p->name);
+            REFUSE(context, "%s: %s is given twice", pass->name, p.name);
         is_given[i] = true;
         bool has_value = take_sign(at, '=');
-        if (!has_value && p->kind != FLAG)
-            REFUSE(context, "%s: %s needs \"=\" and a value", pass->name, p->name);
+        if (!has_value && p.kind != FLAG)
+            REFUSE(context, "%s: %s needs \"=\" and a value", pass->name, p.name);
         call->values[i] = has_value ? take_argument(context, call, i, at) : 1;
     } while (take_sign(at, ','));
     if (!take_sign(at, ')'))
@@ -276,8 +309,8 @@ ir_pass_call ir_parse_pass_call(ir_context *context, const char *text)
         REFUSE(context, "there is no pass \"%.*s\"", name.length, name.text);
 
     const pass_row *pass = &passes[call.pass];
-    for (uint32_t i = 0; pass->parameters[i].name; i++) {
-        const char *initial = pass->parameters[i].initial;
+    for (uint32_t i = 0; parameter_of(pass, i).name; i++) {
+        const char *initial = parameter_of(pass, i).initial;
         call.values[i] = take_argument(context, &call, i, &initial);
     }
     if (take_sign(&text, '(') && !take_sign(&text, ')'))

@@ -9,8 +9,12 @@
 
 #define AS(name) SKIP
 
+/* No opcode between these two has a row, so the table leaves them out. */
+enum { GAP_START = 512, GAP_END = 4096 };
+#define CORE_PLACE(opcode) ((opcode) < GAP_START ? (opcode) : (opcode) < GAP_END ? 0 : (opcode) - (GAP_END - GAP_START))
+
 static const uint16_t core_rows[] = {
-#define CORE(name) [SpvOp##name] = KEEP
+#define CORE(name) [CORE_PLACE((int)SpvOp##name)] = KEEP
 #define GLSL(name) SKIP
 #define OPENCL(name) SKIP
 #define BOTH(glsl, opencl) SKIP
@@ -42,7 +46,7 @@ static const uint16_t opencl_rows[] = {
 
 ir_op ir_spv_core_row(uint32_t opcode)
 {
-    return ROW(core_rows, opcode);
+    return ROW(core_rows, CORE_PLACE(opcode));
 }
 
 ir_id ir_spv_place(spv_reader *r, ir_id node)
@@ -262,7 +266,7 @@ static bool belongs_outside_functions(const spv_instruction *grammar)
 static ir_id read_operation(spv_reader *r, const spv_instruction *grammar, ir_id type, uint32_t first)
 {
     uint32_t opcode = grammar->opcode;
-    ir_op row = ROW(core_rows, opcode);
+    ir_op row = ROW(core_rows, CORE_PLACE(opcode));
     ir_id node = IR_NONE;
     if (row > IR_OP_CONSTANT_CARRIED) {
         if (IR_UNLIKELY(row == IR_OP_COPY_LOGICAL) && ir_type_of(r->m, spv_value(r, spv_word(r, first))) == type)

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NUMBER = 5, FIRST_CAPACITY = 1024 };
+enum { LONGEST_NUMBER = 5, MOST_LEADING_NUMBERS = 5, FIRST_CAPACITY = 1024 };
 
 typedef struct writer {
     const ir_module *m;
@@ -37,12 +37,19 @@ static void put_bytes(writer *w, const void *bytes, size_t count)
     w->size += count;
 }
 
+/* Gives the end of what it wrote. */
+IR_HOT_INLINE uint8_t *encode(uint8_t *at, uint32_t number)
+{
+    for (; IR_UNLIKELY(number >= 0x80); number >>= 7)
+        *at++ = (uint8_t)(number | 0x80);
+    *at = (uint8_t)number;
+    return at + 1;
+}
+
 static void put(writer *w, uint32_t number)
 {
-    reserve(w, LONGEST_NUMBER);
-    for (; number >= 0x80; number >>= 7)
-        w->bytes[w->size++] = (uint8_t)(number | 0x80);
-    w->bytes[w->size++] = (uint8_t)number;
+    uint8_t *end = encode(reserve(w, LONGEST_NUMBER), number);
+    w->size = (size_t)(end - w->bytes);
 }
 
 static void put_opcode(writer *w, ir_op op, bool has_extras)
@@ -52,7 +59,8 @@ static void put_opcode(writer *w, ir_op op, bool has_extras)
 #include "binary/codes.def"
 #undef IRB_CODE
     };
-    put_bytes(w, &(uint8_t){(uint8_t)(codes[op] | (has_extras ? IRB_HAS_EXTRAS : 0))}, 1);
+    *reserve(w, 1) = (uint8_t)(codes[op] | (has_extras ? IRB_HAS_EXTRAS : 0));
+    w->size++;
     if (codes[op] != IRB_CODE_NAMED)
         return;
     put(w, w->named[op] ? w->named[op] - 1U : w->named_count);
@@ -62,8 +70,8 @@ static void put_opcode(writer *w, ir_op op, bool has_extras)
     }
 }
 
-/* All but the notes and the location, of which it only says whether there are any. */
-static void put_node(writer *w, ir_id id)
+/* All but the notes and the location, of which it only says, and gives, whether there are any. */
+static bool put_node(writer *w, ir_id id)
 {
     const ir_module *m = w->m;
     const ir_node *node = ir_at(m, id);
@@ -73,29 +81,37 @@ static void put_node(writer *w, ir_id id)
     uint32_t extras = (flags ? IRB_HAS_FLAGS : 0) | (!is_note && ir_notes_of(m, id) ? IRB_HAS_NOTES : 0) |
                       (!is_note && ir_location_of(m, id) ? IRB_HAS_LOCATION : 0);
     put_opcode(w, op, extras);
+    const uint32_t operand_count = node->operand_count;
+    const uint32_t literal_count = node->literal_count;
+    const uint32_t *words = ir_raw_operands(m, id);
+    const uint32_t *numbers = w->numbers;
+    uint8_t *at = reserve(w, LONGEST_NUMBER * ((size_t)operand_count + literal_count + MOST_LEADING_NUMBERS));
     if (extras)
-        put(w, extras);
+        at = encode(at, extras);
     if (flags)
-        put(w, flags);
+        at = encode(at, flags);
     uint32_t first = irb_has_link(op);
     uint32_t literals = node->literal_count - first;
-    put(w, node->operand_count << 3 | IR_MIN(literals, IRB_MANY_LITERALS) << 1 | (node->type != IR_NONE));
+    at = encode(at, operand_count << 3 | IR_MIN(literals, IRB_MANY_LITERALS) << 1 | (node->type != IR_NONE));
     if (literals >= IRB_MANY_LITERALS)
-        put(w, literals);
+        at = encode(at, literals);
     if (node->type)
-        put(w, w->numbers[node->type]);
-    for (uint32_t i = 0; i < node->operand_count; i++) {
-        ir_id operand = ir_operand(m, id, i);
-        put(w, ir_is_global(m, operand) ? w->numbers[operand] << 1 : (w->value_count - w->numbers[operand]) << 1 | 1);
+        at = encode(at, numbers[node->type]);
+    for (uint32_t i = 0; i < operand_count; i++) {
+        ir_id operand = ir_resolve(m, *words++);
+        at =
+            encode(at, ir_is_global(m, operand) ? numbers[operand] << 1 : (w->value_count - numbers[operand]) << 1 | 1);
     }
-    for (uint32_t i = first; i < node->literal_count; i++) {
+    for (uint32_t i = first; i < literal_count; i++) {
         if (i < irb_first_text_literal(op)) {
-            put(w, ir_literal(m, id, i) + 1); /* All ones is common, and becomes 0. */
+            at = encode(at, words[i] + 1); /* All ones is common, and becomes 0. */
         } else {
-            irb_store_word(reserve(w, 4), ir_literal(m, id, i));
-            w->size += 4;
+            irb_store_word(at, words[i]);
+            at += 4;
         }
     }
+    w->size = (size_t)(at - w->bytes);
+    return extras & (IRB_HAS_NOTES | IRB_HAS_LOCATION);
 }
 
 static void put_annotations(writer *w, ir_id id)
@@ -129,8 +145,8 @@ static void put_items(writer *w, ir_id region, uint32_t depth)
     const ir_module *m = w->m;
     uint32_t outer_count = w->value_count;
     IR_FOR_EACH(m, item, region) {
-        put_node(w, item);
-        put_annotations(w, item);
+        if (put_node(w, item))
+            put_annotations(w, item);
         if (ir_type_of(m, item)) {
             w->numbers[item] = ++w->value_count;
         } else if (ir_has_trait(m, item, IR_CONSTRUCT)) {

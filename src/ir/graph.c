@@ -32,7 +32,7 @@ static bool is_new(const ir_graph *graph, ir_id id)
     return graph->state[id] == IR_UNSEEN && ir_is_global(graph->m, id);
 }
 
-static void defer(ir_graph *graph, ir_id id)
+static inline void defer(ir_graph *graph, ir_id id)
 {
     if (is_new(graph, id))
         ir_push(graph->context, &graph->later, id);
@@ -115,8 +115,10 @@ void ir_graph_reach_all(ir_graph *graph)
             defer(graph, ir_type_of(m, item));
             for (uint32_t i = 0; i < ir_operand_count(m, item); i++)
                 defer(graph, ir_operand(m, item, i));
-            defer_annotations(graph, item);
-            reach_deferred(graph);
+            if (ir_at(m, item)->notes || ir_at(m, item)->location)
+                defer_annotations(graph, item);
+            if (graph->later.count)
+                reach_deferred(graph);
         }
     }
 }

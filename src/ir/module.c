@@ -61,6 +61,11 @@ void ir_module_free(ir_module *m)
     ir_free(m->context, m);
 }
 
+bool ir_has_made_any(const ir_module *m, ir_op first, ir_op last)
+{
+    return memchr(m->has_made + first, true, last + 1U - first);
+}
+
 void ir_grow(ir_module *m, uint32_t more_words)
 {
     uint64_t words = (uint64_t)m->word_count + more_words;

@@ -148,9 +148,11 @@ typedef struct ir_module {
     shale_environment environment;
     ir_id workgroup_size; /* The constant that is the WorkgroupSize built-in, if any. */
 
-    /* What lets passes skip work. Neither is part of the program. */
+    /* What lets passes skip work. None of it is part of the program. */
     bool has_made[IR_OP_COUNT]; /* Whether a node was ever made with this opcode. */
     ir_id first_unsimplified;   /* Within a pipeline, the node count when `simplify` last ended; else 0. */
+    uint8_t made_widths[4];     /* By ir_kind, the sum of the different `bits` that types have ever had. */
+    ir_id common_types[4][4];   /* A cache for types.c, of booleans and 32-bit numbers by their lanes. */
 } ir_module;
 
 /* What to make a node from. The arrays must not point into the module, which may move. */
@@ -191,6 +193,9 @@ static inline ir_id ir_type_of(const ir_module *m, ir_id id)
 {
     return m->nodes[id].type;
 }
+
+/* Whether a node was ever made with an opcode from `first` to `last`. */
+bool ir_has_made_any(const ir_module *m, ir_op first, ir_op last);
 
 /* Whether it has any of the traits. */
 static inline bool ir_has_trait(const ir_module *m, ir_id id, uint32_t traits)

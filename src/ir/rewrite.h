@@ -17,4 +17,8 @@ typedef ir_id (*ir_rewriter)(ir_builder *b, ir_id id, const void *user);
 bool ir_rewrite_each(ir_module *m, ir_op op, ir_rewriter rewrite, const void *user);
 bool ir_rewrite_function(ir_module *m, ir_id function, ir_op op, ir_rewriter rewrite, const void *user);
 
+/* Visits the instructions whose opcodes pass a filter, which is asked once about each. */
+typedef bool (*ir_op_filter)(ir_op op, const void *user);
+bool ir_rewrite_where(ir_module *m, ir_op_filter is_wanted, ir_rewriter rewrite, const void *user);
+
 #endif

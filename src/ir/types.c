@@ -5,20 +5,44 @@
 
 enum { DEEPEST = 1023 }; /* That ir_node can record. */
 
+/* The row of `common_types` for a signed integer. The others go by their kind. */
+enum { SIGNED_ROW = IR_KIND_OTHER };
+
+static bool is_cached(const ir_module *m, ir_id type, ir_op op)
+{
+    return ir_op_of(m, type) == op && !ir_at(m, type)->flags;
+}
+
 ir_id ir_int_type(ir_module *m, uint32_t bits, bool is_signed)
 {
-    return ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_INT, IR_LITERALS(bits, is_signed)));
+    ir_id *cached = m->common_types[is_signed ? SIGNED_ROW : IR_KIND_INT];
+    if (bits == 32 && is_cached(m, *cached, IR_OP_TYPE_INT))
+        return *cached;
+    ir_id type = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_INT, IR_LITERALS(bits, is_signed)));
+    *cached = bits == 32 ? type : *cached;
+    return type;
 }
 
 ir_id ir_float_type(ir_module *m, uint32_t bits)
 {
-    return ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_FLOAT, IR_LITERALS(bits)));
+    ir_id *cached = m->common_types[IR_KIND_FLOAT];
+    if (bits == 32 && is_cached(m, *cached, IR_OP_TYPE_FLOAT))
+        return *cached;
+    ir_id type = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_FLOAT, IR_LITERALS(bits)));
+    *cached = bits == 32 ? type : *cached;
+    return type;
 }
 
 ir_id ir_vector_type(ir_module *m, ir_id scalar, uint32_t lanes)
 {
-    return lanes == 1 ? scalar
-                      : ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_VECTOR, IR_OPERANDS(scalar), IR_LITERALS(lanes)));
+    if (lanes == 1)
+        return scalar;
+    ir_shape shape = ir_has_trait(m, scalar, IR_IS_TYPE) ? ir_shape_of_type(m, scalar) : (ir_shape){0};
+    ir_id *row = m->common_types[shape.traits & IR_TYPE_SIGNED ? SIGNED_ROW : shape.kind];
+    ir_id *cached = lanes >= 2 && lanes <= IR_COUNT_OF(m->common_types[0]) ? &row[lanes - 1] : &(ir_id){IR_NONE};
+    if (!is_cached(m, *cached, IR_OP_TYPE_VECTOR) || *ir_raw_operands(m, *cached) != scalar)
+        *cached = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_VECTOR, IR_OPERANDS(scalar), IR_LITERALS(lanes)));
+    return *cached;
 }
 
 ir_id ir_pointer_type(ir_module *m, uint32_t storage, ir_id pointee)
@@ -127,6 +151,7 @@ void ir_describe_type(ir_module *m, ir_id type)
     ir_at(m, type)->tree_size = IR_MIN(below + 1, IR_MAX_TREE_SIZE) & IR_MAX_TREE_SIZE;
     ir_at(m, type)->last_pointer = IR_NONE; /* A duplicate has its original's. */
     ir_at(m, type)->shape = shape_from_parts(m, type, inherited);
+    m->made_widths[ir_shape_of_type(m, type).kind] |= ir_shape_of_type(m, type).bits;
 }
 
 uint32_t ir_part_count(const ir_module *m, ir_id type)

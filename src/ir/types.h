@@ -16,6 +16,12 @@ ir_id ir_type_with_sign(ir_module *m, ir_id type, bool is_signed);
 /* Works out a type's shape and depth from its parts. Interning does this. */
 void ir_describe_type(ir_module *m, ir_id type);
 
+/* Whether the module ever had a number of this kind, or of any if that is IR_KIND_OTHER, in one of these widths. */
+static inline bool ir_has_made_width(const ir_module *m, ir_kind kind, uint32_t widths)
+{
+    return (kind ? m->made_widths[kind] : m->made_widths[IR_KIND_INT] | m->made_widths[IR_KIND_FLOAT]) & widths;
+}
+
 static inline ir_shape ir_shape_of_type(const ir_module *m, ir_id type)
 {
     return m->nodes[type].shape;

@@ -37,7 +37,9 @@ ir_id ir_number_type(ir_module *m, ir_kind kind, uint32_t bits, uint32_t lanes)
 ir_id ir_build_part(ir_builder *b, ir_id composite, uint32_t index)
 {
     const ir_module *m = b->m;
-    if (ir_op_of(m, composite) == IR_OP_CONSTRUCT && !ir_has_flag(m, composite, IR_NON_UNIFORM) &&
+    ir_op op = ir_op_of(m, composite);
+    if ((op == IR_OP_CONSTRUCT || (op == IR_OP_COMPOSITE && ir_shape_of(m, composite).bits >= 32)) &&
+        !ir_has_flag(m, composite, IR_NON_UNIFORM) &&
         ir_operand_count(m, composite) == ir_part_count(m, ir_type_of(m, composite)))
         return ir_operand(m, composite, index);
     return ir_build_extract(b, composite, index);

@@ -52,6 +52,8 @@ typedef struct checker {
     const ir_module *m;
     const ir_support *support;
     bool has_mesh_stage;
+    bool checks_values;          /* Whether the module has a type that the target may lack. */
+    bool is_passed[IR_OP_COUNT]; /* Arithmetic that the target is known to have. */
 } checker;
 
 static bool has(const checker *c, uint32_t features)
@@ -200,15 +202,35 @@ static const char *check_instruction(const checker *c, ir_id id)
     return op == IR_OP_CALL && !has(c, SHALE_TARGET_CALLS) ? "calls" : NULL;
 }
 
-static void check_function(const checker *c, ir_id function)
+static bool is_ordinary(const checker *c, ir_id value)
+{
+    ir_shape shape = ir_shape_of(c->m, value);
+    return (shape.bits == 32 || shape.bits == 1) && shape.lanes <= c->support->vector_width;
+}
+
+/* Whether it is arithmetic of which only the opcode matters. */
+static bool is_ordinary_arithmetic(const checker *c, ir_id id)
+{
+    bool is_so = is_arithmetic(ir_op_of(c->m, id)) && is_ordinary(c, id);
+    for (uint32_t i = ir_operand_count(c->m, id); is_so && i--;)
+        is_so = is_ordinary(c, ir_operand(c->m, id, i));
+    return is_so;
+}
+
+static void check_function(checker *c, ir_id function)
 {
     const ir_module *m = c->m;
     IR_WALK(m, id, function) {
         if (ir_op_of(m, id) == IR_OP_REGION)
             continue;
+        if (is_ordinary_arithmetic(c, id)) {
+            if (c->is_passed[ir_op_of(m, id)])
+                continue;
+            c->is_passed[ir_op_of(m, id)] = true;
+        }
         const char *lacked = check_instruction(c, id);
-        lacked = lacked ? lacked : check_value(c, ir_op_of(m, id), id);
-        for (uint32_t i = 0; !lacked && i < ir_operand_count(m, id); i++)
+        lacked = lacked || !c->checks_values ? lacked : check_value(c, ir_op_of(m, id), id);
+        for (uint32_t i = 0; !lacked && c->checks_values && i < ir_operand_count(m, id); i++)
             lacked = check_value(c, ir_op_of(m, id), ir_operand(m, id, i));
         if (lacked)
             ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, id),
@@ -218,7 +240,9 @@ static void check_function(const checker *c, ir_id function)
 
 void ir_require_support(const ir_module *m, const ir_support *support)
 {
-    checker c = {m, support, false};
+    checker c = {.m = m, .support = support};
+    c.checks_values = m->has_made[IR_OP_TYPE_CARRIED] ||
+                      (ir_has_made_width(m, IR_KIND_OTHER, 64) && !has(&c, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64));
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         c.has_mesh_stage |= ir_literal(m, entry, 0) == SpvExecutionModelMeshEXT ||
                             ir_literal(m, entry, 0) == SpvExecutionModelMeshNV ||

@@ -145,8 +145,23 @@ static ir_id lower_value(ir_reformer *r, ir_id id)
     return join_leaves(r, ir_type_of(m, id), &next);
 }
 
+/* A function may be declared to give one, and never return. */
+static bool has_aggregates(const ir_module *m)
+{
+    for (const ir_node *node = m->nodes; node < m->nodes + m->node_count; node++) {
+        if (node->op < IR_OP_FUNCTION)
+            continue;
+        ir_op type = ir_op_of(m, node->op == IR_OP_FUNCTION ? ir_operand(m, node->type, 0) : node->type);
+        if (type >= IR_OP_TYPE_MATRIX && type <= IR_OP_TYPE_STRUCT)
+            return true;
+    }
+    return false;
+}
+
 bool ir_lower_aggregates(ir_module *m, const ir_lower_aggregates_arguments *arguments)
 {
+    if (!has_aggregates(m))
+        return false;
     ir_clear_scratch(m);
     ir_reformer r = {.b = {.m = m, .refine = ir_refine_expansion, .changed = ir_spill_aggregates(m)},
                      .applies = is_small,

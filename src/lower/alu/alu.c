@@ -12,13 +12,18 @@ typedef struct lowerer {
     const ir_lower_alu_arguments *arguments;
 } lowerer;
 
-bool ir_alu_lowers(const ir_module *m, ir_id id, const ir_lower_alu_arguments *arguments)
+static bool is_chosen(ir_op op, const void *user)
 {
-    ir_op op = ir_op_of(m, id);
-    if (!ir_can_expand(m, id) || ir_op_set_has(&arguments->keep, op))
+    const ir_lower_alu_arguments *arguments = user;
+    if (!ir_may_expand(op) || ir_op_set_has(&arguments->keep, op))
         return false;
     return ir_op_set_has(&arguments->ops, op) ||
            (ir_op_set_has(&arguments->ops, IR_COMPOUND_OPS) && ir_is_compound_op(op));
+}
+
+bool ir_alu_lowers(const ir_module *m, ir_id id, const ir_lower_alu_arguments *arguments)
+{
+    return is_chosen(ir_op_of(m, id), arguments) && ir_can_expand(m, id);
 }
 
 static ir_id refine(ir_builder *b, ir_id id)
@@ -32,8 +37,6 @@ static ir_id refine(ir_builder *b, ir_id id)
 
 static ir_id lower_operation(ir_builder *b, ir_id id, const void *user)
 {
-    if (!ir_alu_lowers(b->m, id, user))
-        return id;
     lowerer l = {*b, user};
     l.b.refine = refine;
     return ir_expand(&l.b, id);
@@ -42,5 +45,5 @@ static ir_id lower_operation(ir_builder *b, ir_id id, const void *user)
 bool ir_lower_alu(ir_module *m, const ir_lower_alu_arguments *arguments)
 {
     return !ir_op_set_has(&arguments->keep, IR_COMPOUND_OPS) &&
-           ir_rewrite_each(m, IR_OP_NONE, lower_operation, arguments);
+           ir_rewrite_where(m, is_chosen, lower_operation, arguments);
 }

@@ -171,12 +171,14 @@ static ir_id widen(ir_reformer *r, ir_id id)
 {
     ir_module *m = r->b.m;
     ir_op op = ir_op_of(m, id);
+    if (op < IR_OP_SELECT || op == IR_OP_BITCAST)
+        return id;
     bool involves_narrow = is_narrow(r, ir_type_of(m, id));
-    for (uint32_t i = 0; op >= IR_OP_SELECT && i < ir_operand_count(m, id); i++) {
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
         ir_id type = ir_type_of(m, ir_operand(m, id, i));
         involves_narrow |= is_narrow(r, ir_op_of(m, type) == IR_OP_TYPE_MATRIX ? ir_operand(m, type, 0) : type);
     }
-    if (!involves_narrow || op < IR_OP_SELECT || op == IR_OP_BITCAST)
+    if (!involves_narrow)
         return id;
     extension upper = ir_has_flag(m, id, IR_SATURATE) ? CANNOT_WIDEN : extension_for(op);
     if (upper == CANNOT_WIDEN)
@@ -192,19 +194,19 @@ static ir_id refine(ir_builder *b, ir_id id)
 
 bool ir_lower_bit_size(ir_module *m, const ir_lower_bit_size_arguments *arguments)
 {
-    bool has_any = false;
-    for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++) {
-        ir_at(m, id)->scratch = 0;
-        has_any |= ir_has_trait(m, id, IR_IS_TYPE) && ir_type_has_trait(m, id, IR_TYPE_SMALL);
-    }
+    if (!ir_has_made_width(m, IR_KIND_INT, 8 * (arguments->types & ~(uint32_t)FLOAT16)) &&
+        !ir_has_made_width(m, IR_KIND_FLOAT, arguments->types & FLOAT16 ? 16 : 0))
+        return false;
+    ir_clear_scratch(m);
     widener w = {{.b = {.m = m, .refine = refine},
                   .applies = is_narrow,
                   .take_apart = push_widened,
                   .join_phis = join_phi,
                   .rewrite = widen},
                  arguments->types};
-    if (!has_any || !ir_reform(&w.r))
+    if (!ir_reform(&w.r))
         return false;
-    ir_dead_code(m, arguments->options);
+    if (!arguments->options->for_target)
+        ir_dead_code(m, arguments->options);
     return true;
 }

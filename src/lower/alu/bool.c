@@ -117,6 +117,7 @@ bool ir_lower_bool(ir_module *m, const ir_lower_bool_arguments *arguments)
                       arguments->to == TO_FLOATS};
     if (!ir_reform(&state.r))
         return false;
-    ir_dead_code(m, arguments->options);
+    if (!arguments->options->for_target)
+        ir_dead_code(m, arguments->options);
     return true;
 }

@@ -282,15 +282,13 @@ static expansion conversion_code(const ir_module *m, ir_id id)
     return is_special ? ir_expand_conversion : NULL;
 }
 
-static expansion code_for(const ir_module *m, ir_id id)
+/* For all but conversions. */
+static expansion code_for_op(ir_op op)
 {
-    ir_op op = ir_op_of(m, id);
-    if (op >= IR_OP_BITCAST && op <= IR_OP_UNPACK_DOUBLE2X32)
-        return conversion_code(m, id);
     if (op >= IR_OP_SDOT && op <= IR_OP_SUDOT_SAT)
         return expand_integer_dot;
     if (op >= IR_OP_UDIV && op <= IR_OP_SREM)
-        return ir_shape_of(m, id).bits <= 32 || ir_is_known(m, ir_operand(m, id, 1)) ? ir_expand_division : NULL;
+        return ir_expand_division;
     /* clang-format off */
     switch (op) {
     case IR_OP_ANY: case IR_OP_ALL: case IR_OP_DOT:         return expand_reduction;
@@ -302,6 +300,24 @@ static expansion code_for(const ir_module *m, ir_id id)
     default:                return ir_op_infos[op].signature == IR_SIGNATURE_MATRIX ? ir_expand_matrix : NULL;
     }
     /* clang-format on */
+}
+
+static bool is_conversion(ir_op op)
+{
+    return op >= IR_OP_BITCAST && op <= IR_OP_UNPACK_DOUBLE2X32;
+}
+
+static expansion code_for(const ir_module *m, ir_id id)
+{
+    expansion code = is_conversion(ir_op_of(m, id)) ? conversion_code(m, id) : code_for_op(ir_op_of(m, id));
+    bool is_too_wide =
+        code == ir_expand_division && ir_shape_of(m, id).bits > 32 && !ir_is_known(m, ir_operand(m, id, 1));
+    return is_too_wide ? NULL : code;
+}
+
+bool ir_may_expand(ir_op op)
+{
+    return formula_for(op, false) || formula_for(op, true) || is_conversion(op) || code_for_op(op);
 }
 
 bool ir_can_expand(const ir_module *m, ir_id id)

@@ -20,6 +20,9 @@ ir_id ir_refine_expansion(ir_builder *b, ir_id id);
 
 bool ir_is_compound_op(ir_op op);
 
+/* False if ir_can_expand is false for every instruction with this opcode. */
+bool ir_may_expand(ir_op op);
+
 /* Whether only OpenCL.std has it and the module is a shader, or the other way round. */
 bool ir_is_foreign_op(const ir_module *m, ir_op op);
 

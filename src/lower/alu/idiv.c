@@ -113,23 +113,22 @@ ir_id ir_expand_division(ir_builder *b, ir_id id)
     return IR_EMIT(b, X(SELECT, X(SLT, sign, K(0)), X(INEG, size), size));
 }
 
-static bool is_division(ir_op op)
+static bool is_division(ir_op op, const void *user)
 {
+    (void)user;
     return op >= IR_OP_UDIV && op <= IR_OP_SMOD;
 }
 
 static ir_id refine(ir_builder *b, ir_id id)
 {
     ir_id value = ir_refine_expansion(b, id);
-    return value == id && is_division(ir_op_of(b->m, id)) ? ir_expand(b, id) : value;
+    return value == id && is_division(ir_op_of(b->m, id), NULL) ? ir_expand(b, id) : value;
 }
 
 static ir_id lower_division(ir_builder *b, ir_id id, const void *user)
 {
     const ir_lower_idiv_arguments *arguments = user;
     ir_module *m = b->m;
-    if (!is_division(ir_op_of(m, id)))
-        return id;
     bool is_known = ir_is_known(m, ir_operand(m, id, 1));
     if (!(arguments->divisors & (is_known ? BY_CONSTANTS : BY_VARIABLES)) ||
         (!is_known && ir_shape_of(m, id).bits > 32))
@@ -140,5 +139,5 @@ static ir_id lower_division(ir_builder *b, ir_id id, const void *user)
 
 bool ir_lower_idiv(ir_module *m, const ir_lower_idiv_arguments *arguments)
 {
-    return ir_rewrite_each(m, IR_OP_NONE, lower_division, arguments);
+    return ir_has_made_any(m, IR_OP_UDIV, IR_OP_SMOD) && ir_rewrite_where(m, is_division, lower_division, arguments);
 }

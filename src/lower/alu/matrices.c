@@ -136,17 +136,21 @@ ir_id ir_expand_matrix(ir_builder *b, ir_id id)
     return ir_build_joined(b, ir_type_of(m, id), parts, count);
 }
 
+static bool is_matrix_op(ir_op op, const void *user)
+{
+    (void)user;
+    return ir_op_infos[op].signature == IR_SIGNATURE_MATRIX;
+}
+
 static ir_id lower_matrix(ir_builder *b, ir_id id, const void *user)
 {
     (void)user;
-    return ir_op_infos[ir_op_of(b->m, id)].signature == IR_SIGNATURE_MATRIX ? ir_expand_matrix(b, id) : id;
+    return ir_expand_matrix(b, id);
 }
 
 bool ir_lower_matrices(ir_module *m, const ir_lower_matrices_arguments *arguments)
 {
     (void)arguments;
-    bool has_any = false;
-    for (uint32_t op = IR_OP_MATRIX_SCALE; op <= IR_OP_INVERSE; op++)
-        has_any |= m->has_made[op];
-    return has_any && ir_rewrite_each(m, IR_OP_NONE, lower_matrix, NULL);
+    return ir_has_made_any(m, IR_OP_MATRIX_SCALE, IR_OP_INVERSE) &&
+           ir_rewrite_where(m, is_matrix_op, lower_matrix, NULL);
 }

@@ -10,11 +10,12 @@
 #include "lower/alu/pieces.h"
 #include "lower/passes.h"
 
-enum { WIDEST_ACCESS = 4 };
+enum { WIDEST_ACCESS = 4, RECENT_LANES = 64 };
 
 typedef struct scalarizer {
     ir_reformer r;
     uint32_t width, width_of_halves;
+    ir_id recent[RECENT_LANES]; /* Extracts that were built lately. */
 } scalarizer;
 
 static uint32_t width_for(const ir_reformer *r, ir_shape shape)
@@ -34,10 +35,26 @@ static ir_id with_lanes(ir_module *m, ir_id type, uint32_t lanes)
     return ir_vector_type(m, ir_scalar_type(m, type), lanes);
 }
 
+/* The walk goes forwards, so what was built in this region is in scope. */
+static ir_id lane_of(ir_builder *b, ir_id value, uint32_t lane)
+{
+    const ir_module *m = b->m;
+    ir_id *recent = &((scalarizer *)b)->recent[(4 * value + lane) % RECENT_LANES];
+    if (ir_op_of(m, *recent) == IR_OP_EXTRACT && ir_operand(m, *recent, 0) == value &&
+        ir_literal(m, *recent, 0) == lane && ir_parent(m, *recent) == ir_parent(m, b->before))
+        return *recent;
+    ir_id first_new = m->node_count;
+    ir_id part = ir_build_lane(b, value, lane);
+    *recent = part >= first_new ? part : *recent;
+    return part;
+}
+
 static ir_id piece_of(ir_builder *b, ir_id value, uint32_t first, uint32_t count)
 {
     ir_module *m = b->m;
-    if (ir_op_of(m, value) != IR_OP_CONSTRUCT || count == 1)
+    if (count == 1)
+        return lane_of(b, value, first);
+    if (ir_op_of(m, value) != IR_OP_CONSTRUCT)
         return ir_build_lanes(b, value, first, count);
     for (uint32_t i = 0, at = 0; at <= first; i++) {
         ir_id part = ir_operand(m, value, i);
@@ -125,7 +142,7 @@ static ir_id gather_lanes(ir_reformer *r, ir_id id)
         if (pick == IR_UNDEFINED_LANE)
             lanes[i] = ir_undef(m, ir_scalar_type(m, type));
         else
-            lanes[i] = pick < split ? ir_build_lane(&r->b, first, pick) : ir_build_lane(&r->b, second, pick - split);
+            lanes[i] = pick < split ? lane_of(&r->b, first, pick) : lane_of(&r->b, second, pick - split);
     }
     return ir_build_joined(&r->b, type, lanes, ir_shape_of_type(m, type).lanes);
 }
@@ -203,10 +220,11 @@ bool ir_scalarize(ir_module *m, const ir_scalarize_arguments *arguments)
                      .take_apart = push_pieces,
                      .join_phis = join_phis,
                      .rewrite = scalarize},
-                    width,
-                    arguments->keep_16bit_pairs ? IR_MAX(width, 2) : width};
+                    .width = width,
+                    .width_of_halves = arguments->keep_16bit_pairs ? IR_MAX(width, 2) : width};
     if (!ir_reform(&s.r))
         return false;
-    ir_dead_code(m, arguments->options);
+    if (!arguments->options->for_target)
+        ir_dead_code(m, arguments->options);
     return true;
 }

@@ -132,7 +132,7 @@ static void survey(spiller *s)
         for (uint32_t i = 0; is_carried && i < ir_operand_count(m, id); i++)
             if (ir_op_of(m, ir_operand(m, id, i)) == IR_OP_FUNCTION)
                 ir_at(m, ir_operand(m, id, i))->scratch = IS_FIXED;
-        s->has_big_values |= op >= IR_OP_CONSTANT && is_big_value(m, id);
+        s->has_big_values |= op >= IR_OP_CONSTANT && !ir_shape_of(m, id).kind && is_big_value(m, id);
     }
 }
 

@@ -132,7 +132,8 @@ ir_io_variables ir_find_io_variables(ir_module *m, uint32_t modes)
     }
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         IR_WALK(m, id, function)
-            note_uses(&v, id);
+            if (!ir_has_trait(m, id, IR_PER_LANE))
+                note_uses(&v, id);
     return v;
 }
 
@@ -148,6 +149,8 @@ ir_owners ir_find_owners(const ir_module *m)
             if (owner)
                 continue;
             ir_table_set(m->context, &owners.entry_points, function, entry);
+            if (ir_next(m, IR_FUNCTIONS) == ir_previous(m, IR_FUNCTIONS))
+                continue;
             IR_WALK(m, id, function)
                 if (ir_op_of(m, id) == IR_OP_CALL)
                     ir_push(m->context, &pending, ir_operand(m, id, 0));

@@ -131,15 +131,22 @@ static void transfer_piece(cutter *c, piece p)
         scatter(c, value, p.at);
 }
 
+static bool is_access(ir_op op, const void *user)
+{
+    (void)user;
+    return op == IR_OP_LOAD_MEMORY || op == IR_OP_STORE_MEMORY;
+}
+
 static ir_id cut_access(ir_builder *b, ir_id id, const void *user)
 {
     ir_module *m = b->m;
     const ir_lower_memory_bit_sizes_arguments *target = user;
-    ir_op op = ir_op_of(m, id);
-    if ((op != IR_OP_LOAD_MEMORY && op != IR_OP_STORE_MEMORY) || !(target->spaces >> ir_space_of(m, id) & 1))
+    if (!(target->spaces >> ir_space_of(m, id) & 1))
         return id;
     ir_id value = ir_accessed_value(m, id);
     ir_shape shape = ir_shape_of(m, value);
+    if (shape.bits == 32 && shape.lanes == 1 && ir_literal(m, id, IR_MEMORY_ALIGNMENT) >= 4)
+        return id;
     cutter c = {b,
                 target,
                 id,
@@ -166,5 +173,5 @@ static ir_id cut_access(ir_builder *b, ir_id id, const void *user)
 bool ir_lower_memory_bit_sizes(ir_module *m, const ir_lower_memory_bit_sizes_arguments *arguments)
 {
     return (m->has_made[IR_OP_LOAD_MEMORY] || m->has_made[IR_OP_STORE_MEMORY]) &&
-           ir_rewrite_each(m, IR_OP_NONE, cut_access, arguments);
+           ir_rewrite_where(m, is_access, cut_access, arguments);
 }

@@ -522,12 +522,16 @@ static ir_id modernize(site *s, ir_id id, ir_op op, bool has_scope)
     return value;
 }
 
+static bool may_concern_groups(ir_op op, const void *user)
+{
+    (void)user;
+    return ir_is_system_value_op(op) || ir_op_infos[op].traits & IR_CONVERGENT;
+}
+
 static ir_id lower_any(ir_builder *b, ir_id id, const void *user)
 {
     ir_module *m = b->m;
     bool is_value = ir_is_system_value_op(ir_op_of(m, id));
-    if (!is_value && !ir_has_trait(m, id, IR_CONVERGENT))
-        return id;
     bool has_scope = false;
     ir_op op = ir_group_op(m, id, &has_scope);
     uint64_t scope = SpvScopeSubgroup;
@@ -561,5 +565,8 @@ bool ir_lower_subgroups(ir_module *m, const ir_lower_subgroups_arguments *argume
         .options = arguments, .most_lanes = size ? size : width, .is_kernel = m->memory_model == SpvMemoryModelOpenCL};
     s.words = (s.most_lanes + 31) / 32;
     bool changed = ir_make_system_values(m, is_replaced_built_in, &s);
-    return ir_rewrite_each(m, IR_OP_NONE, lower_any, &s) || changed;
+    bool has_any = ir_has_made_any(m, IR_OP_SYSTEM_VALUE, IR_OP_BALLOT_MASK) ||
+                   ir_has_made_any(m, IR_OP_ELECT, IR_OP_GROUP_XOR) ||
+                   ir_has_made_any(m, IR_OP_CARRIED, IR_OP_CARRIED_PURE);
+    return (has_any && ir_rewrite_where(m, may_concern_groups, lower_any, &s)) || changed;
 }

@@ -161,7 +161,7 @@ static ir_id lower_read(ir_builder *b, ir_id id, const void *user)
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_LOAD_INPUT)
         return lower_input(b, k, id);
-    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
+    for (uint32_t i = 0; !ir_has_trait(m, id, IR_PER_LANE) && i < ir_operand_count(m, id); i++) {
         ir_id pointer = ir_operand(m, id, i);
         ir_id variable = variable_behind(m, pointer);
         if (!variable)
@@ -185,7 +185,7 @@ static ir_id lower_read(ir_builder *b, ir_id id, const void *user)
 
 bool ir_make_system_values(ir_module *m, ir_built_in_filter is_wanted, const void *user)
 {
-    bool has_any = m->has_made[IR_OP_LOAD_INPUT];
+    bool has_any = false;
     IR_FOR_EACH(m, global, IR_GLOBALS) {
         bool is_input = ir_op_of(m, global) == IR_OP_VARIABLE && ir_storage(m, global) == SpvStorageClassInput;
         uint32_t built_in = is_input ? built_in_at(m, global) : IR_NO_BUILT_IN;
@@ -195,7 +195,7 @@ bool ir_make_system_values(ir_module *m, ir_built_in_filter is_wanted, const voi
         ir_at(m, global)->scratch = is_chosen ? HAS_BUILT_INS : 0;
         has_any |= is_chosen;
     }
-    if (!has_any)
+    if (!has_any && !m->has_made[IR_OP_LOAD_INPUT])
         return false;
     ir_words derefs = {0};
     ir_owners owners = ir_find_owners(m);
@@ -203,7 +203,7 @@ bool ir_make_system_values(ir_module *m, ir_built_in_filter is_wanted, const voi
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_id entry = ir_table_get(&owners.entry_points, function);
         maker k = {is_wanted, user, entry ? ir_literal(m, entry, 0) : IR_NO_STAGE, &derefs};
-        changed |= ir_rewrite_function(m, function, IR_OP_NONE, lower_read, &k);
+        changed |= ir_rewrite_function(m, function, has_any ? IR_OP_NONE : IR_OP_LOAD_INPUT, lower_read, &k);
     }
     while (changed && derefs.count) {
         ir_id deref = ir_pop(&derefs);

@@ -15,11 +15,7 @@ bool ir_touches_wide(const ir_module *m, ir_id id, ir_kind kind)
 
 bool ir_has_wide_type(const ir_module *m, ir_kind kind)
 {
-    for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++)
-        if ((ir_op_of(m, id) == IR_OP_TYPE_INT || ir_op_of(m, id) == IR_OP_TYPE_FLOAT) &&
-            is_wide_kind(ir_shape_of_type(m, id), kind))
-            return true;
-    return false;
+    return ir_has_made_width(m, kind, 64);
 }
 
 ir_id ir_words_type(ir_module *m, uint32_t count)

@@ -3,6 +3,8 @@
  * and the time that creation takes. The modules may use push constants, and storage buffers in set 0.
  *
  *     RADV_FORCE_FAMILY=navi21 MESA_SHADER_CACHE_DISABLE=true bench-pipelines FILE...
+ *
+ * With --count before the files, it only prints the instruction count of each as it is, or 0.
  */
 #include "support.h"
 
@@ -13,12 +15,14 @@
 #include <string.h>
 #include <time.h>
 
-enum { BINDINGS = 16, PUSH_CONSTANT_BYTES = 256, MOST_STATISTICS = 64 };
+enum { BINDINGS = 16, PUSH_CONSTANT_BYTES = 256, MOST_STATISTICS = 64, MOST_LISTINGS = 8 };
 
 typedef struct driver {
     VkDevice device;
     VkPipelineLayout layout;
     PFN_vkGetPipelineExecutableStatisticsKHR get_statistics;
+    PFN_vkGetPipelineExecutableInternalRepresentationsKHR get_listings;
+    VkPipelineCreateFlags more_flags;
 } driver;
 
 typedef struct cost {
@@ -73,7 +77,33 @@ static driver open_driver(void)
                   "cannot make a layout");
     d.get_statistics =
         (PFN_vkGetPipelineExecutableStatisticsKHR)vkGetDeviceProcAddr(d.device, "vkGetPipelineExecutableStatisticsKHR");
+    d.get_listings = (PFN_vkGetPipelineExecutableInternalRepresentationsKHR)vkGetDeviceProcAddr(
+        d.device, "vkGetPipelineExecutableInternalRepresentationsKHR");
     return d;
+}
+
+/* For a driver without that statistic, such as RADV on LLVM: the indented lines of its assembly that hold code. */
+static uint64_t count_listed_instructions(const driver *d, const VkPipelineExecutableInfoKHR *info)
+{
+    VkPipelineExecutableInternalRepresentationKHR listings[MOST_LISTINGS];
+    uint32_t count = MOST_LISTINGS;
+    for (uint32_t i = 0; i < count; i++)
+        listings[i] = (VkPipelineExecutableInternalRepresentationKHR){
+            .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR};
+    d->get_listings(d->device, info, &count, listings);
+    uint32_t which = 0;
+    while (which < count && strcmp(listings[which].name, "Assembly") != 0)
+        which++;
+    char *text = which < count ? calloc(listings[which].dataSize + 1, 1) : NULL;
+    if (!text)
+        return 0;
+    listings[which].pData = text;
+    d->get_listings(d->device, info, &count, listings);
+    uint64_t instructions = 0;
+    for (const char *line = text; (line = strstr(line, "\n\t")); line++)
+        instructions += line[2] >= 'a' && line[2] <= 'z' && strncmp(line + 2, "s_code_end", 10) != 0;
+    free(text);
+    return instructions;
 }
 
 static uint64_t count_instructions(const driver *d, VkPipeline pipeline)
@@ -88,7 +118,7 @@ static uint64_t count_instructions(const driver *d, VkPipeline pipeline)
     for (uint32_t i = 0; i < count; i++)
         if (strcmp(statistics[i].name, "Instructions") == 0)
             return statistics[i].value.u64;
-    return 0;
+    return d->more_flags ? count_listed_instructions(d, &info) : 0;
 }
 
 static cost create_pipeline(const driver *d, const void *code, size_t size)
@@ -96,7 +126,7 @@ static cost create_pipeline(const driver *d, const void *code, size_t size)
     VkShaderModuleCreateInfo module_info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = code};
     VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-                                        .flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR,
+                                        .flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR | d->more_flags,
                                         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                   .pName = "main"},
@@ -114,10 +144,23 @@ static cost create_pipeline(const driver *d, const void *code, size_t size)
     return result;
 }
 
+static int print_counts(driver d, int count, char **paths)
+{
+    d.more_flags = VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR;
+    for (int i = 0; i < count; i++) {
+        bench_file file = bench_read_file(paths[i]);
+        printf("%llu\n", (unsigned long long)create_pipeline(&d, file.data, file.size).instructions);
+        free(file.data);
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    bench_require(argc > 1, "usage: bench-pipelines FILE...");
+    bench_require(argc > 1, "usage: bench-pipelines [--count] FILE...");
     driver d = open_driver();
+    if (strcmp(argv[1], "--count") == 0)
+        return print_counts(d, argc - 2, argv + 2);
     cost sums[2] = {{0}};
     int counted = 0;
     for (int i = 1; i < argc; i++) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool take_local_size(cli_arguments *arguments, uint32_t size[3])
+bool cli_take_local_size(cli_arguments *arguments, uint32_t size[3])
 {
     const char *text = NULL;
     if (!cli_take_value(arguments, "--local-size", &text))
@@ -33,7 +33,8 @@ static bool take_flag(cli_arguments *arguments, shale_llvm_options *options)
         return true;
     }
     return cli_take_value(arguments, "--cpu", &options->processor) ||
-           cli_take_value(arguments, "--symbol", &options->symbol) || take_local_size(arguments, options->local_size) ||
+           cli_take_value(arguments, "--symbol", &options->symbol) ||
+           cli_take_local_size(arguments, options->local_size) ||
            cli_take_number(arguments, "--subgroup-size", 4, 32, &options->subgroup_size);
 }
 

@@ -104,6 +104,7 @@ static void register_targets(void)
     LLVMInitializeAllTargetMCs();
     LLVMInitializeAllAsmPrinters();
     LLVMInitializeAllAsmParsers();
+    LLVMInitializeAllDisassemblers();
 }
 
 /* Without a handler LLVM would print, and exit after an error. */
@@ -244,6 +245,12 @@ static void compile(void *argument)
     ir_llvm_open(t, j->module);
     switch (t->options->target) {
     /* Each target has a case here. */
+    case SHALE_LLVM_AMDGPU:
+        ir_llvm_compile_amdgpu(t);
+        break;
+    case SHALE_LLVM_PTX:
+        ir_llvm_compile_ptx(t);
+        break;
     default:
         FAIL(t, SHALE_ERROR_UNSUPPORTED, "this version of shale lacks the target");
     }

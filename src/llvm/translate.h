@@ -71,6 +71,8 @@ void ir_llvm_emit(ir_llvm *t, shale_llvm_output kind);
 void ir_llvm_set_output(ir_llvm *t, const void *data, size_t size);
 
 void ir_llvm_compile_cpu(ir_llvm *t);
+void ir_llvm_compile_amdgpu(ir_llvm *t);
+void ir_llvm_compile_ptx(ir_llvm *t);
 
 /* Names the instruction, as something that the target lacks. */
 _Noreturn void ir_llvm_refuse(const ir_llvm *t, ir_id id);

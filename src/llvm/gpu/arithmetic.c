@@ -1,0 +1,69 @@
+/* What a GPU computes otherwise than LLVM would by itself. */
+#include "llvm/gpu/gpu.h"
+
+static bool is_transcendental(ir_op op)
+{
+    return op == IR_OP_SIN || op == IR_OP_COS || op == IR_OP_EXP2 || op == IR_OP_LOG2;
+}
+
+LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
+{
+    ir_gpu *g = t->target;
+    ir_op op = ir_op_of(t->m, id);
+    ir_shape shape = ir_shape_of(t->m, id);
+    bool is_root_or_quotient = op == IR_OP_SQRT || op == IR_OP_RSQRT || op == IR_OP_FDIV;
+    if (!is_transcendental(op) && !is_root_or_quotient && op != IR_OP_FRACT)
+        return NULL;
+    bool is_exact = shape.bits == 64 || g->is_kernel || ir_has_flag(t->m, id, IR_ROUNDING) ||
+                    ir_gpu_has_float_mode(g, SpvExecutionModeDenormPreserve, shape.bits);
+    if (is_root_or_quotient && is_exact)
+        return NULL;
+    if (is_transcendental(op) && shape.bits == 64)
+        ir_gpu_refuse(g, id, "%s of doubles", ir_op_name(op));
+    /* Both meet OpenCL's bound for this one alone. */
+    if (op != IR_OP_EXP2 && ir_has_flag(t->m, id, IR_OPENCL))
+        ir_gpu_refuse(g, id, "%s at OpenCL's precision", ir_op_name(op));
+
+    LLVMValueRef lanes[IR_MAX_LANES];
+    for (uint32_t i = 0; i < shape.lanes; i++) {
+        LLVMValueRef scalars[] = {ir_gpu_lane(g, operands[0], i), NULL};
+        scalars[1] = op == IR_OP_FDIV ? ir_gpu_lane(g, operands[1], i) : NULL;
+        lanes[i] = g->backend->approximate(g, id, scalars);
+        if (!lanes[i])
+            return NULL;
+    }
+    return ir_llvm_join(t, lanes, shape.lanes);
+}
+
+/* A scalar holds four bytes. */
+static LLVMValueRef factors_of(const ir_gpu *g, ir_id id, uint32_t operand)
+{
+    LLVMValueRef value = ir_llvm_operand(g->t, id, operand);
+    return ir_llvm_width(value) ? value : ir_gpu_cast(g, value, LLVMVectorType(g->t->i8, 4));
+}
+
+LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id)
+{
+    ir_llvm *t = g->t;
+    ir_op op = ir_op_of(t->m, id);
+    bool a_is_signed = op != IR_OP_UDOT && op != IR_OP_UDOT_SAT;
+    bool b_is_signed = op == IR_OP_SDOT || op == IR_OP_SDOT_SAT;
+    LLVMValueRef a = factors_of(g, id, 0);
+    LLVMValueRef b = factors_of(g, id, 1);
+    LLVMTypeRef type = ir_gpu_type(g, id);
+    LLVMValueRef sum = ir_llvm_int(type, 0);
+    if (a_is_signed == b_is_signed && type == t->i32 && LLVMTypeOf(a) == LLVMVectorType(t->i8, 4)) {
+        a = ir_gpu_cast(g, a, type);
+        sum = g->backend->dot_bytes(g, a_is_signed, a, ir_gpu_cast(g, b, type), sum);
+    } else {
+        for (uint32_t i = 0; i < ir_llvm_width(a); i++) {
+            LLVMValueRef x = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, a, i), type, a_is_signed, "");
+            LLVMValueRef y = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, b, i), type, b_is_signed, "");
+            sum = LLVMBuildAdd(g->b, sum, LLVMBuildMul(g->b, x, y, ""), "");
+        }
+    }
+    if (op < IR_OP_SDOT_SAT)
+        return sum;
+    return ir_llvm_apply(t, a_is_signed ? "llvm.sadd.sat" : "llvm.uadd.sat",
+                         IR_LLVM_VALUES(sum, ir_llvm_operand(t, id, 2)));
+}

@@ -198,10 +198,12 @@ int cli_convert(const cli_settings *settings, const char *input, const char *out
     return done ? CLI_DONE : CLI_REFUSED;
 }
 
-shale_module *cli_load_bytes(const cli_settings *settings, const char *name, const void *data, size_t size)
+static shale_module *load(const cli_settings *settings, const char *name, const void *data, size_t size,
+                          bool is_compiled)
 {
     cli_compiler compiler;
     cli_start_compiler(&compiler, settings, true);
+    compiler.is_compiled = is_compiled;
     begin_input(&compiler, name, data, size, SHALE_FORMAT_DEFAULT);
     shale_module *original = NULL;
     shale_module *module = NULL;
@@ -214,12 +216,17 @@ shale_module *cli_load_bytes(const cli_settings *settings, const char *name, con
     return module;
 }
 
+shale_module *cli_load_bytes(const cli_settings *settings, const char *name, const void *data, size_t size)
+{
+    return load(settings, name, data, size, false);
+}
+
 shale_module *cli_load_module(const cli_settings *settings, const char *path)
 {
     cli_bytes bytes;
     if (!cli_read_module(NULL, settings, path, &bytes, NULL))
         return NULL;
-    shale_module *module = cli_load_bytes(settings, cli_input_name(path), bytes.data, bytes.size);
+    shale_module *module = load(settings, cli_input_name(path), bytes.data, bytes.size, bytes.is_compiled);
     free(bytes.data);
     return module;
 }

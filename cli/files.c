@@ -134,6 +134,13 @@ bool cli_decode_text(cli_messages *messages, const char *path, cli_bytes *bytes)
     return done;
 }
 
+bool cli_check_text(cli_messages *messages, const char *path, const cli_bytes *bytes)
+{
+    size_t length = strlen(bytes->data);
+    return length == bytes->size || cli_error(messages, path, "this is not text: byte %zu is zero%s", length,
+                                              length < 2 ? "; UTF-16 needs a byte-order mark" : "");
+}
+
 /* ---- Writing */
 
 static int write_all(int file, const char *data, size_t size)

@@ -17,6 +17,9 @@ bool cli_read_file(cli_messages *messages, const char *path, cli_bytes *bytes);
 /* Drops a byte-order mark, and turns the UTF-16 or UTF-32 that it announces into UTF-8. A failure frees the bytes. */
 bool cli_decode_text(cli_messages *messages, const char *path, cli_bytes *bytes);
 
+/* Refuses a zero byte. */
+bool cli_check_text(cli_messages *messages, const char *path, const cli_bytes *bytes);
+
 /* A file is replaced in one step and keeps its mode, so a failure leaves it as it was. Links are followed. */
 bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size);
 

@@ -209,12 +209,10 @@ static void read_config(const cli_arguments *outer, cli_settings *settings, cons
     if (outer->file)
         cli_usage_error(outer, "a file of flags cannot name another");
     cli_bytes text;
-    if (!cli_read_file(NULL, path, &text) || !cli_decode_text(NULL, path, &text))
+    if (!cli_read_file(NULL, path, &text) || !cli_decode_text(NULL, path, &text) || !cli_check_text(NULL, path, &text))
         _Exit(CLI_REFUSED);
     cli_arguments arguments = *outer;
     arguments.file = path;
-    if (strlen(text.data) != text.size)
-        cli_usage_error(&arguments, "this is not text: byte %zu is zero", strlen(text.data));
     cli_add_name(&settings->config_files, path, strlen(path));
     char **words = split_words(&arguments, text.data, &settings->config_words);
     add_steps(settings, "");

@@ -55,10 +55,9 @@ static cli_glslang_file open_include(session *s, const char *folder, const char 
     if (index == s->paths.count && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
         cli_messages *messages = s->source->messages;
         cli_bytes text;
-        if (!cli_read_file(messages, path, &text) || !cli_decode_text(messages, path, &text)) {
+        if (!cli_read_file(messages, path, &text) || !cli_decode_text(messages, path, &text) ||
+            !cli_check_text(messages, path, &text)) {
             s->has_failed = true;
-        } else if (strlen(text.data) != text.size) {
-            s->has_failed = !cli_error(messages, path, "this is not text: byte %zu is zero", strlen(text.data));
         } else {
             cli_add_name(&s->paths, path, strlen(path));
             cli_add_name(&s->texts, text.data, text.size);
@@ -169,7 +168,7 @@ bool cli_run_glslang(const cli_source *source, bool is_hlsl, int stage, const ch
     const char *name = cli_input_name(source->path);
     if (!module)
         return cli_error(source->messages, name,
-                         "%s source needs libshale-glslang.so: %s. Install glslang 14 or later (conda-forge: glslang; "
+                         "%s source needs libshale-glslang.so: %s. Install a recent glslang (conda-forge: glslang; "
                          "Debian 13: glslang-dev), and build shale again",
                          is_hlsl ? "HLSL" : "GLSL", why_not);
     if (settings->environment == SHALE_ENVIRONMENT_OPENCL)

@@ -61,9 +61,13 @@ bool cli_is_source(const cli_source_settings *settings, const char *path, const 
 {
     if (cli_format_of(path) != SHALE_FORMAT_DEFAULT || !language_of(settings, path))
         return false;
-    /* Both binary forms have zero bytes near their start, and the IR's text begins with a comment or its version. */
+    /* SPIR-V in either byte order, the binary IR, and the text IR, which may begin with a comment. */
+    static const char starts[][8] = {"\x03\x02\x23\x07", "\x07\x23\x02\x03", "\x89IRB", "shale ", ";"};
     const char *start = content->data + strspn(content->data, " \t\r\n");
-    return strlen(content->data) == content->size && *start != ';' && strncmp(start, "shale ", strlen("shale ")) != 0;
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(start, starts[i], strlen(starts[i])) == 0)
+            return false;
+    return true;
 }
 
 static void set_stage(const cli_arguments *arguments, cli_source_settings *settings, const char *name)
@@ -130,6 +134,8 @@ bool cli_compile_source(const cli_source *source, cli_bytes *bytes)
     const char *name = cli_input_name(source->path);
     if (!bytes->size)
         return cli_error(source->messages, name, "the file is empty");
+    if (!cli_check_text(source->messages, name, bytes))
+        return false;
     if (stage < 0 && language != CLI_OPENCL_C)
         return cli_error(source->messages, name, "its stage is not known: give --stage, or a name such as NAME.frag.%s",
                          language == CLI_HLSL ? "hlsl" : "glsl");

@@ -73,6 +73,8 @@ class Glslang(CommandTest):
         self.assertRegex(self.refused("print", "b.frag"), r"^b.frag: error: .*entry point")
         self.write("b.frag", b"\xff\xfe#\0\x00\xdc")
         self.assertIn("UTF-16 text, but cannot be read so from byte 4", self.refused("print", "b.frag"))
+        self.write("b.frag", "#version 450".encode("utf-16-le"))
+        self.assertIn("needs a byte-order mark", self.refused("print", "b.frag"))
         self.assertEqual({"out.spv", "out.d"} & set(self.files()), set())
 
     def test_stage_language_and_environment(self) -> None:

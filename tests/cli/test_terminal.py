@@ -88,7 +88,7 @@ class Reference(CommandTest):
         self.tool("cmake", f"-DSHALE={SHALE}", "-DOUTPUT=shale.1", "-P", ROOT / "cmake" / "manual.cmake")
         if not shutil.which("groff"):
             self.skipTest("groff is missing")
-        command = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=999n", self.folder / "shale.1"]
+        command = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=999n", str(self.folder / "shale.1")]
         page = subprocess.run(command, capture_output=True, text=True, check=True)
         self.assertEqual(page.stderr, "")
         commands = re.findall(r"(?m)^  (\w+) ", self.shale("--help").stdout.decode())

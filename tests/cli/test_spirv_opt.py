@@ -214,6 +214,15 @@ class Legalizing(StandInTest):
         self.assert_same(self.front_end("loops.frag.hlsl", "-DDIRECT"), "out.spv")
         self.assertIn("%grid %uint_5", self.legalized(self.front_end("loops.frag.hlsl", "-DGRID")))
 
+    def test_atomics_and_counters_find_their_resources(self) -> None:
+        text = self.legalized(self.front_end("atomics.comp.hlsl"))
+        self.assertEqual(re.findall(r"OpImageTexelPointer \S+ (\S+)", text), ["%odd", "%even"])
+        self.assertEqual(text.count("OpAtomicIAdd"), 4)
+        self.assertRegex(text, r"OpAccessChain \S+ %list_count ")
+
+    def test_static_variables_leave_the_interface(self) -> None:
+        self.legalized(self.front_end("structs.frag.hlsl", "--target-env", "vulkan1.2"), "--preserve-interface")
+
     def test_interpolation_finds_its_input(self) -> None:
         found = re.findall(r"InterpolateAt(\w+) (\S+)", self.legalized(self.front_end("interpolate.frag.hlsl")))
         self.assertEqual(found, [("Centroid", "%v_color"), ("Sample", "%v_uv"), ("Offset", "%v_color")])

@@ -188,13 +188,22 @@ static ir_id interpolate_input(ir_builder *b, ir_id id, const void *user)
     return ir_build_node(b, shuffle);
 }
 
-/* glslang declares a block without a layout for the counter of each buffer parameter. It is no binding to preserve. */
+/* glslang gives no layout to the block of a counter that it first meets as a parameter. */
+static bool lacks_layout(const ir_module *m, ir_id variable)
+{
+    ir_id type = ir_pointee(m, variable);
+    return (ir_storage(m, variable) == SpvStorageClassUniform ||
+            ir_storage(m, variable) == SpvStorageClassStorageBuffer) &&
+           ir_op_of(m, type) == IR_OP_TYPE_STRUCT && ir_part_count(m, type) == 1 &&
+           !ir_find_decoration(m, type, IR_ANY_MEMBER, SpvDecorationOffset);
+}
+
+/* An unused counter of that kind, or a static variable for resources. Neither is an interface to preserve. */
 static bool is_placeholder(const ir_module *m, ir_id global, const ir_words *is_used)
 {
     return ir_op_of(m, global) == IR_OP_VARIABLE && !ir_table_get(is_used, global) &&
-           (ir_storage(m, global) == SpvStorageClassUniform || ir_storage(m, global) == SpvStorageClassStorageBuffer) &&
-           ir_op_of(m, ir_pointee(m, global)) == IR_OP_TYPE_STRUCT && ir_part_count(m, ir_pointee(m, global)) &&
-           !ir_find_decoration(m, ir_pointee(m, global), IR_ANY_MEMBER, SpvDecorationOffset);
+           (lacks_layout(m, global) || (ir_storage(m, global) == SpvStorageClassPrivate &&
+                                        ir_type_has_trait(m, ir_pointee(m, global), IR_TYPE_OPAQUE)));
 }
 
 /* As private variables, they go with the other dead globals. */
@@ -221,6 +230,46 @@ static bool disown_placeholders(ir_module *m)
         }
     }
     return changed;
+}
+
+static bool lay_out_counters(ir_module *m)
+{
+    bool changed = false;
+    IR_FOR_EACH(m, global, IR_GLOBALS) {
+        if (ir_op_of(m, global) == IR_OP_VARIABLE && lacks_layout(m, global)) {
+            ir_add_note(m, ir_pointee(m, global),
+                        IR_RECIPE(.op = IR_OP_DECORATION, IR_LITERALS(0, SpvDecorationOffset, 0)));
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+/* An atomic names its image by pointer, which would keep a local in memory. Within this pass it takes the value. */
+static ir_id detach_texel_pointer(ir_builder *b, ir_id id, const void *user)
+{
+    (void)user;
+    ir_id pointer = ir_operand(b->m, id, 0);
+    if (ir_storage(b->m, pointer) == SpvStorageClassFunction || ir_storage(b->m, pointer) == SpvStorageClassPrivate) {
+        ir_id image = ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
+        ir_set_operand(b->m, id, 0, image);
+        b->changed = true;
+    }
+    return id;
+}
+
+static ir_id attach_texel_pointer(ir_builder *b, ir_id id, const void *user)
+{
+    (void)user;
+    ir_id image = ir_operand(b->m, id, 0);
+    if (ir_is_pointer(b->m, image))
+        return id;
+    ir_id pointer = build_origin(b, image, SpvStorageClassUniformConstant, 0);
+    if (!pointer)
+        ir_fail(b->m->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(b->m, id),
+                "cannot tell which global image this atomic works on");
+    ir_set_operand(b->m, id, 0, pointer);
+    return id;
 }
 
 static bool clean_up(ir_module *m, const ir_pass_options *options)
@@ -254,13 +303,16 @@ bool ir_legalize_hlsl(ir_module *m, const ir_legalize_hlsl_arguments *arguments)
         return false;
     const ir_pass_options *options = arguments->options;
     bool changed = ir_inline_exhaustively(m, true);
+    changed |= ir_rewrite_each(m, IR_OP_TEXEL_POINTER, detach_texel_pointer, NULL);
     changed |= ir_localize_variables(m, options);
     changed |= resolve_locals(m, options);
     changed |= ir_rewrite_each(m, IR_OP_CARRIED, interpolate_input, NULL);
     changed |= ir_switch_on_handles(m);
     changed |= ir_dead_code(m, options);
+    ir_rewrite_each(m, IR_OP_TEXEL_POINTER, attach_texel_pointer, NULL);
     changed |= clean_up(m, options);
     changed |= ir_lower_samplers(m, &(ir_lower_samplers_arguments){options});
     changed |= disown_placeholders(m);
+    changed |= lay_out_counters(m);
     return ir_dead_globals(m, options) || changed;
 }

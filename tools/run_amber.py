@@ -27,11 +27,11 @@ def find_scripts(paths: list[Path]) -> list[Path]:
     return [script for script in found if language(script)]
 
 
-def failure(shale: str, script: Path, level: str, timeout: float) -> str | None:
+def failure(shale: str, script: Path, level: str, engine: str, timeout: float) -> str | None:
     """Why the script does not pass, or None."""
     try:
         done = subprocess.run(
-            [shale, "run", f"-{level}", "--", str(script)],
+            [shale, "run", f"-{level}", f"--engine={engine}", "--", str(script)],
             capture_output=True,
             text=True,
             errors="replace",
@@ -50,6 +50,7 @@ def main() -> int:
     parser.add_argument("paths", nargs="+", type=Path, help="scripts, or folders of them")
     parser.add_argument("--shale", default="build/shale")
     parser.add_argument("--levels", default="O0,O", help="optimisation levels to run (default: %(default)s)")
+    parser.add_argument("--engine", default="interp", choices=["interp", "cpu"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth script")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=120, help="seconds for one script")
@@ -62,7 +63,10 @@ def main() -> int:
     most_failures = 0
     for level in options.levels.split(","):
         with ThreadPoolExecutor(options.jobs) as pool:
-            runs = {script: pool.submit(failure, options.shale, script, level, options.timeout) for script in scripts}
+            runs = {
+                script: pool.submit(failure, options.shale, script, level, options.engine, options.timeout)
+                for script in scripts
+            }
             for script, run in runs.items():
                 if reason := run.result():
                     print(f"-{level} {script}: {reason}", flush=True)

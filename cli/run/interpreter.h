@@ -12,6 +12,8 @@ typedef struct run_settings {
     uint32_t subgroup_size;
     uint64_t step_limit;
     bool robust, strict;
+    bool compiles, unchecked; /* For the CPU engine. */
+    uint32_t threads;
 } run_settings;
 
 /* Both exit with the interpreter's message if it fails. */

@@ -49,9 +49,8 @@ static bool take_engine_setting(cli_arguments *arguments, run_settings *settings
 {
     const char *text;
     if (cli_take_value(arguments, "--engine", &text)) {
-        if (strcmp(text, "cpu") == 0)
-            run_fail((place){0}, "the cpu engine is not part of this build; use --engine interp");
-        if (strcmp(text, "interp") != 0)
+        settings->compiles = strcmp(text, "cpu") == 0;
+        if (!settings->compiles && strcmp(text, "interp") != 0)
             cli_usage_error(arguments, "--engine takes interp or cpu, not \"%s\"", text);
     } else if (cli_take_number(arguments, "--subgroup-size", 4, 128, &settings->subgroup_size)) {
         if (settings->subgroup_size & (settings->subgroup_size - 1))
@@ -65,9 +64,10 @@ static bool take_engine_setting(cli_arguments *arguments, run_settings *settings
         settings->robust = true;
     } else if (cli_take_flag(arguments, "--strict")) {
         settings->strict = true;
+    } else if (cli_take_flag(arguments, "--unchecked")) {
+        settings->unchecked = true;
     } else {
-        uint32_t threads;
-        return cli_take_number(arguments, "-j", 1, CLI_MOST_THREADS, &threads);
+        return cli_take_number(arguments, "-j", 1, CLI_MOST_THREADS, &settings->threads);
     }
     return true;
 }
@@ -86,6 +86,9 @@ static void read_flags(cli_arguments *arguments, request *r)
             cli_reject(arguments);
     if (!r->input)
         cli_usage_error(arguments, "name a module or an Amber script");
+    if (r->settings.compiles ? r->settings.strict || r->settings.step_limit : r->settings.unchecked)
+        cli_usage_error(arguments,
+                        "--strict and --step-limit are for the interpreter, and --unchecked for --engine cpu");
     int kinds = (r->groups[0] || r->local_size[0]) + (r->resources.width != 0) + (r->resources.vertices != 0);
     if (kinds > 1)
         cli_usage_error(arguments, "give only one of --groups, --size and --vertices");
@@ -167,7 +170,7 @@ static int run_command(cli_arguments *arguments)
 
 const cli_command cli_run_command = {
     .name = "run",
-    .summary = "run a shader, or an Amber script, on the reference interpreter",
+    .summary = "run a shader, or an Amber script, on the interpreter or as machine code",
     .help = "usage: shale run IN [FLAGS]\n"
             "       shale run SCRIPT.amber [FLAGS]\n\n"
             "Runs a shader, by default without optimising it. A script passes if all its expectations hold.\n"
@@ -189,13 +192,14 @@ const cli_command cli_run_command = {
             "        for OpenGL also ubo:N, atomic:N, image:N, uniform:LOCATION\n"
             "  DATA  a file (raw bytes, .npy, .png), or a list: f32:1,2.5,u32:0*64,address:0:1\n"
             "  TYPE  i8 to i64, u8 to u64, f16, f32, f64\n"
-            "\nThe interpreter:\n"
-            "  --subgroup-size N          4 to 128 (default: 32)\n"
+            "\nThe engine:\n"
+            "  --engine interp|cpu        the reference interpreter, or optimised machine code through LLVM\n"
+            "  --subgroup-size N          4 to 128 (default: 32); for cpu, 4 to 32\n"
             "  --step-limit N             instructions that one subgroup may run (default: 2^28)\n"
             "  --robust                   out of bounds, read zero and write nothing instead of failing\n"
             "  --strict                   fail if an undefined value decides a branch or an address\n"
             "  --time N                   run N times, then print `compile_ms A run_ms B` for the best\n"
-            "  --engine interp|cpu        only interp is built\n"
+            "  --unchecked                for cpu: trust the shader to stay inside its buffers\n"
             "  -j N                       at most N threads; the interpreter uses one\n",
     .takes_settings = true,
     .run = run_command};

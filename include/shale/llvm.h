@@ -2,6 +2,7 @@
 #ifndef SHALE_LLVM_H
 #define SHALE_LLVM_H
 
+#include "shale/run.h"
 #include "shale/shale.h"
 
 #ifdef __cplusplus
@@ -41,6 +42,16 @@ typedef struct shale_llvm_options {
  * What the target lacks is SHALE_ERROR_UNSUPPORTED.
  */
 SHALE_API shale_result *shale_llvm_compile(const shale_module *module, const shale_llvm_options *options);
+
+/*
+ * Compiles the run's shader for this machine. From then on shale_run_dispatch, shale_run_vertices and shale_run_draw
+ * use that code, on at most `threads` threads (0 for one on each processor), and the run's own options have no effect.
+ * Outside its memory the shader reads zeros and writes nothing. It has no step limit, and no byte counts as undefined.
+ *
+ * `options` may be NULL; only its flags and subgroup size count. A kernel that declares no workgroup size, or has
+ * arguments in local memory, is compiled when a dispatch first gives new sizes. After a failure the run is as it was.
+ */
+SHALE_API shale_status shale_llvm_compile_run(shale_run *run, const shale_llvm_options *options, uint32_t threads);
 
 #ifdef __cplusplus
 }

@@ -4,7 +4,7 @@
 
 #include "ir/module.h"
 
-enum ir_access { IR_ACCESS_READ = 1 << 0, IR_ACCESS_WRITE = 1 << 1 };
+enum { IR_ACCESS_READ = 1 << 0, IR_ACCESS_WRITE = 1 << 1 };
 
 typedef struct ir_variable_use {
     ir_id variable; /* A global variable, or a kernel's parameter. */

@@ -1,12 +1,5 @@
 /* The public face of the interpreter. */
-#include "api/handles.h"
-#include "interp/interp.h"
-
-struct shale_run {
-    ir_context context;
-    ir_run state;
-    ir_id entry_point; /* IR_NONE if creation failed. */
-};
+#include "api/run.h"
 
 typedef struct request {
     shale_run *run;
@@ -61,6 +54,8 @@ shale_run *shale_run_create(const shale_module *module, const char *entry_point)
 
 void shale_run_free(shale_run *run)
 {
+    if (run && run->engine)
+        run->engine->release(run->engine);
     if (run)
         ir_release_handle(&run->context);
 }
@@ -186,7 +181,10 @@ shale_status shale_run_bind_output(shale_run *run, uint32_t location, void *valu
 static void dispatch(void *argument)
 {
     request *r = argument;
-    ir_run_dispatch(&r->run->state, r->run->entry_point, r->groups, r->local_size);
+    if (r->run->engine)
+        r->run->engine->launch(r->run->engine, SpvExecutionModelGLCompute, r->groups, r->local_size);
+    else
+        ir_run_dispatch(&r->run->state, r->run->entry_point, r->groups, r->local_size);
 }
 
 shale_status shale_run_dispatch(shale_run *run, const uint32_t groups[3], const uint32_t local_size[3])
@@ -198,7 +196,10 @@ shale_status shale_run_dispatch(shale_run *run, const uint32_t groups[3], const 
 static void run_vertices(void *argument)
 {
     request *r = argument;
-    ir_run_vertices(&r->run->state, r->run->entry_point, r->width);
+    if (r->run->engine)
+        r->run->engine->launch(r->run->engine, SpvExecutionModelVertex, (const uint32_t[]){r->width, 1, 1}, NULL);
+    else
+        ir_run_vertices(&r->run->state, r->run->entry_point, r->width);
 }
 
 shale_status shale_run_vertices(shale_run *run, uint32_t count)
@@ -209,7 +210,11 @@ shale_status shale_run_vertices(shale_run *run, uint32_t count)
 static void draw(void *argument)
 {
     request *r = argument;
-    ir_run_draw(&r->run->state, r->run->entry_point, r->width, r->height);
+    if (r->run->engine)
+        r->run->engine->launch(r->run->engine, SpvExecutionModelFragment, (const uint32_t[]){r->width, r->height, 1},
+                               NULL);
+    else
+        ir_run_draw(&r->run->state, r->run->entry_point, r->width, r->height);
 }
 
 shale_status shale_run_draw(shale_run *run, uint32_t width, uint32_t height)

@@ -4,12 +4,7 @@
 
 #include <inttypes.h>
 
-enum {
-    DEFAULT_SUBGROUP_SIZE = 32,
-    DEFAULT_STEP_LIMIT = 1 << 28,
-    MAX_INVOCATIONS = 1 << 16,
-    MAX_PICTURE_SIZE = 1 << 16
-};
+enum { DEFAULT_SUBGROUP_SIZE = 32, DEFAULT_STEP_LIMIT = 1 << 28, MAX_INVOCATIONS = 1 << 16 };
 
 ir_run ir_run_start(ir_context *context, const ir_module *m)
 {
@@ -76,7 +71,7 @@ static uint32_t kind_of_stage(uint32_t model)
     return model == SpvExecutionModelKernel ? SpvExecutionModelGLCompute : model;
 }
 
-static void start_stage(ir_machine *machine, ir_run *run, ir_id entry_point, uint32_t wanted, uint64_t invocations)
+void ir_require_stage(const ir_run *run, ir_id entry_point, uint32_t wanted)
 {
     const ir_module *m = run->module;
     uint32_t model = ir_literal(m, entry_point, 0);
@@ -89,7 +84,14 @@ static void start_stage(ir_machine *machine, ir_run *run, ir_id entry_point, uin
                 wanted == SpvExecutionModelGeometry ? "tessellation or geometry"
                 : ir_is_ray_stage(wanted)           ? "one of ray tracing"
                                                     : ir_spv_enumerant_name(SpvKindExecutionModel, wanted));
-    ir_machine_start(machine, run, ir_operand(m, entry_point, 0), model, (uint32_t)IR_MIN(invocations, UINT32_MAX));
+}
+
+static void start_stage(ir_machine *machine, ir_run *run, ir_id entry_point, uint32_t wanted, uint64_t invocations)
+{
+    const ir_module *m = run->module;
+    ir_require_stage(run, entry_point, wanted);
+    ir_machine_start(machine, run, ir_operand(m, entry_point, 0), ir_literal(m, entry_point, 0),
+                     (uint32_t)IR_MIN(invocations, UINT32_MAX));
 }
 
 static void find_local_size(ir_machine *machine, const uint32_t *given, uint32_t size[3])
@@ -188,7 +190,7 @@ static void run_workgroup(ir_machine *machine, uint32_t invocations, const ir_po
     }
 }
 
-static void check_streams(ir_machine *machine, uint64_t inputs, uint64_t outputs)
+void ir_check_streams(ir_machine *machine, uint64_t inputs, uint64_t outputs)
 {
     for (uint32_t i = 0; i < machine->run->binding_count; i++) {
         const ir_binding *binding = &machine->run->bindings[i];
@@ -219,7 +221,7 @@ void ir_run_dispatch(ir_run *run, ir_id entry_point, const uint32_t groups[3], c
     }
     machine.forms_quads = ir_find_mode(machine.m, machine.function, SpvExecutionModeDerivativeGroupQuadsKHR) &&
                           size[0] % 2 == 0 && size[1] % 2 == 0;
-    check_streams(&machine, 1, 0);
+    ir_check_streams(&machine, 1, 0);
     const ir_pointer *arguments = place_arguments(&machine);
     ir_prepare_functions(&machine);
     ir_create_subgroups(&machine, machine.interleaves ? (invocations - 1) / machine.width + 1 : 1);
@@ -263,7 +265,7 @@ void ir_run_vertices(ir_run *run, ir_id entry_point, uint32_t count)
     ir_scratch_mark mark = begin(run);
     ir_machine machine;
     start_stage(&machine, run, entry_point, SpvExecutionModelVertex, count);
-    check_streams(&machine, count, count);
+    ir_check_streams(&machine, count, count);
     run_graphics_stage(&machine, entry_point, count);
     ir_scratch_restore(run->context, mark);
 }
@@ -271,9 +273,9 @@ void ir_run_vertices(ir_run *run, ir_id entry_point, uint32_t count)
 void ir_run_draw(ir_run *run, ir_id entry_point, uint32_t width, uint32_t height)
 {
     ir_scratch_mark mark = begin(run);
-    if (width > MAX_PICTURE_SIZE || height > MAX_PICTURE_SIZE)
+    if (width > IR_MAX_PICTURE_SIZE || height > IR_MAX_PICTURE_SIZE)
         ir_fail(run->context, SHALE_ERROR_LIMIT, SHALE_NO_OFFSET, "a picture has at most %d pixels a side",
-                MAX_PICTURE_SIZE);
+                IR_MAX_PICTURE_SIZE);
     uint64_t invocations = (uint64_t)((width + 1) / 2) * ((height + 1) / 2) * 4;
     ir_machine machine;
     start_stage(&machine, run, entry_point, SpvExecutionModelFragment, invocations);
@@ -283,7 +285,7 @@ void ir_run_draw(ir_run *run, ir_id entry_point, uint32_t width, uint32_t height
     machine.picture[1] = height;
     machine.is_upside_down = ir_find_mode(machine.m, machine.function, SpvExecutionModeOriginLowerLeft);
     machine.has_integer_centers = ir_find_mode(machine.m, machine.function, SpvExecutionModePixelCenterInteger);
-    check_streams(&machine, 3, (uint64_t)width * height);
+    ir_check_streams(&machine, 3, (uint64_t)width * height);
     run_graphics_stage(&machine, entry_point, invocations);
     ir_scratch_restore(run->context, mark);
 }
@@ -371,7 +373,7 @@ bool ir_run_call(ir_run *run, ir_id function, const ir_lanes *arguments, ir_lane
     ir_scratch_mark mark = begin(run);
     ir_machine machine;
     ir_machine_start(&machine, run, function, SpvExecutionModelGLCompute, 1);
-    check_streams(&machine, 1, 0);
+    ir_check_streams(&machine, 1, 0);
     ir_prepare_functions(&machine);
     ir_create_subgroups(&machine, 1);
     ir_subgroup *s = machine.subgroups;

@@ -219,6 +219,15 @@ struct ir_machine {
     bool forms_quads, is_upside_down, has_integer_centers;
 };
 
+/* ---- interp.c */
+
+enum { IR_MAX_PICTURE_SIZE = 1 << 16 };
+
+/* Fails unless the entry point's stage is started as `wanted` is. */
+void ir_require_stage(const ir_run *run, ir_id entry_point, uint32_t wanted);
+/* Fails unless each bound input and output has this many values. An input may also have just one. */
+void ir_check_streams(ir_machine *machine, uint64_t inputs, uint64_t outputs);
+
 /* ---- prepare.c */
 
 void ir_machine_start(ir_machine *machine, ir_run *run, ir_id function, uint32_t model, uint32_t width);

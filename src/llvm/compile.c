@@ -67,7 +67,8 @@ void ir_llvm_lower_for(ir_llvm *t, const shale_target *target)
 static void keep_one_entry_point(ir_llvm *t)
 {
     ir_module *m = t->m;
-    t->entry_point = ir_run_find_entry_point(m, t->options->entry_point);
+    if (!t->entry_point)
+        t->entry_point = ir_run_find_entry_point(m, t->options->entry_point);
     if (!t->entry_point)
         FAIL(t, SHALE_ERROR_ARGUMENT, "the module has no entry point%s",
              t->options->entry_point ? " of that name" : "");
@@ -77,14 +78,21 @@ static void keep_one_entry_point(ir_llvm *t)
     t->stage = ir_literal(m, t->entry_point, 0);
 }
 
+void ir_llvm_check_options(ir_context *context, const shale_llvm_options *options)
+{
+    if (options->size != sizeof *options)
+        ir_fail(context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "the options' size is %zu, not %zu", options->size,
+                sizeof *options);
+    if (options->flags & ~(uint32_t)SHALE_LLVM_UNCHECKED || (unsigned)options->output > SHALE_LLVM_HEADER)
+        ir_fail(context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
+                "the options have a flag or an output that this version does not know");
+}
+
 void ir_llvm_open(ir_llvm *t, const shale_module *module)
 {
     if (!module || !t->options)
         FAIL(t, SHALE_ERROR_ARGUMENT, "there is no module, or there are no options");
-    if (t->options->size != sizeof *t->options)
-        FAIL(t, SHALE_ERROR_ARGUMENT, "the options' size is %zu, not %zu", t->options->size, sizeof *t->options);
-    if (t->options->flags & ~(uint32_t)SHALE_LLVM_UNCHECKED || (unsigned)t->options->output > SHALE_LLVM_HEADER)
-        FAIL(t, SHALE_ERROR_ARGUMENT, "the options have a flag or an output that this version does not know");
+    ir_llvm_check_options(t->context, t->options);
     t->context->log = t->options->log;
     t->context->log_user = t->options->log_user;
     t->m = ir_module_clone(t->context, module->ir);
@@ -244,7 +252,9 @@ static void compile(void *argument)
     ir_llvm *t = &j->t;
     ir_llvm_open(t, j->module);
     switch (t->options->target) {
-    /* Each target has a case here. */
+    case SHALE_LLVM_CPU:
+        ir_llvm_compile_cpu(t);
+        break;
     case SHALE_LLVM_AMDGPU:
         ir_llvm_compile_amdgpu(t);
         break;

@@ -54,7 +54,8 @@ struct ir_llvm {
 
 /* ---- compile.c: the steps of a target's ir_llvm_compile_NAME, in order */
 
-/* Checks the options, and copies, specialises, inlines and optimises the module. */
+void ir_llvm_check_options(ir_context *context, const shale_llvm_options *options);
+/* Checks the options, and copies, specialises, inlines and optimises the module. `entry_point` may be set already. */
 void ir_llvm_open(ir_llvm *t, const shale_module *module);
 void ir_llvm_close(ir_llvm *t);
 

@@ -1,0 +1,354 @@
+/*
+ * Loads, stores and atomics of all lanes. The quick way is one check and one vector access, for places that follow
+ * each other in one region. Where that is not known beforehand it is tested. The slow way takes the lanes in turn.
+ */
+#include "llvm/cpu/cpu.h"
+
+enum { WIDEST_INTERLEAVING = 4, MOST_COMPONENTS = 4 };
+
+static uint32_t size_of(const ir_cpu *c, const ir_cpu_access *a)
+{
+    return ir_cpu_size_of(c, a->type) * a->count;
+}
+
+static ir_cpu_region region_of_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef place, LLVMValueRef lane)
+{
+    if (a->by_address)
+        return ir_cpu_region_at(c, place);
+    return a->entries ? ir_cpu_region_of_entry(c, ir_cpu_lane(c, a->entries, lane)) : a->region;
+}
+
+static LLVMValueRef offset_in(ir_cpu *c, const ir_cpu_access *a, ir_cpu_region region, LLVMValueRef place)
+{
+    LLVMValueRef offset = LLVMBuildIntCast2(c->b, place, c->t->i64, a->is_private, "");
+    return region.address ? LLVMBuildSub(c->b, offset, region.address, "") : offset;
+}
+
+/* The offsets below this leave room for `size` bytes. With 32 bits they must not wrap either. */
+static LLVMValueRef limit_of(ir_cpu *c, ir_cpu_region region, uint64_t size)
+{
+    LLVMValueRef end = region.size;
+    if (!region.address)
+        end = ir_llvm_apply(c->t, "llvm.umin", IR_LLVM_VALUES(end, ir_cpu_u64(c, UINT32_MAX)));
+    return ir_llvm_apply(c->t, "llvm.usub.sat", IR_LLVM_VALUES(end, ir_cpu_u64(c, size - 1)));
+}
+
+/* Outside the memory, a pointer to zeros or to where nothing reads. */
+static LLVMValueRef point_at_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, bool writes)
+{
+    LLVMValueRef place = ir_cpu_lane(c, a->place, lane);
+    ir_cpu_region region = region_of_lane(c, a, place, lane);
+    LLVMValueRef offset = offset_in(c, a, region, place);
+    LLVMValueRef pointer = ir_cpu_at(c, region.data, offset);
+    if (a->is_private || (!c->is_checked && !c->helpers))
+        return pointer;
+    LLVMValueRef is_inside = LLVMBuildICmp(c->b, LLVMIntULT, offset, limit_of(c, region, size_of(c, a)), "");
+    return LLVMBuildSelect(c->b, is_inside, pointer, writes ? c->sink : c->zeros, "");
+}
+
+static LLVMValueRef component_at(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef pointer, uint32_t index)
+{
+    return index ? ir_cpu_at(c, pointer, ir_cpu_u64(c, index * ir_cpu_size_of(c, a->type))) : pointer;
+}
+
+static void load_one_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, LLVMValueRef *parts)
+{
+    LLVMValueRef pointer = point_at_lane(c, a, lane, false);
+    for (uint32_t i = 0; i < a->count; i++) {
+        parts[i] = ir_cpu_load(c, a->type, component_at(c, a, pointer, i));
+        LLVMSetVolatile(parts[i], a->is_volatile);
+    }
+}
+
+static void store_one_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, const LLVMValueRef *parts)
+{
+    LLVMValueRef pointer = point_at_lane(c, a, lane, true);
+    for (uint32_t i = 0; i < a->count; i++) {
+        LLVMValueRef part = ir_cpu_lane(c, parts[i], lane);
+        LLVMSetVolatile(ir_cpu_store(c, part, component_at(c, a, pointer, i)), a->is_volatile);
+    }
+}
+
+static bool is_uniform(const ir_cpu_access *a)
+{
+    return !ir_llvm_width(a->place) && !a->entries;
+}
+
+/* ---- The quick way */
+
+/* Goes on where the lanes lie `stride` apart inside one region, and gives lane 0's pointer. `slow` is for elsewhere. */
+static LLVMValueRef expect_row(ir_cpu *c, const ir_cpu_access *a, int32_t stride, uint64_t size, LLVMValueRef holds,
+                               LLVMBasicBlockRef *slow)
+{
+    ir_llvm *t = c->t;
+    LLVMValueRef first = a->first;
+    if (!first) {
+        first = ir_cpu_lane(c, a->place, ir_cpu_u32(c, 0));
+        LLVMValueRef row = ir_llvm_binary(t, LLVMAdd, first, ir_cpu_steps(LLVMTypeOf(first), 0, stride, c->width));
+        LLVMValueRef strays = ir_cpu_mask_of(c, ir_llvm_compare(t, LLVMIntNE, row, a->place));
+        LLVMValueRef some = ir_cpu_any(c, LLVMBuildAnd(c->b, strays, c->mask, ""));
+        holds = LLVMBuildAnd(c->b, LLVMBuildNot(c->b, some, ""), holds, "");
+    }
+    ir_cpu_region region = a->region.data ? a->region : ir_cpu_region_at(c, first);
+    LLVMValueRef offset = offset_in(c, a, region, first);
+    if (!a->is_private)
+        holds = LLVMBuildAnd(c->b, LLVMBuildICmp(c->b, LLVMIntULT, offset, limit_of(c, region, size), ""), holds, "");
+    *slow = holds == ir_llvm_int(t->i1, 1) ? NULL : ir_cpu_expect(c, holds);
+    return ir_cpu_at(c, region.data, offset);
+}
+
+static LLVMValueRef concatenate(ir_cpu *c, LLVMValueRef *pieces, uint32_t count)
+{
+    for (; count > 1; count /= 2)
+        for (uint32_t i = 0; i < count; i += 2)
+            pieces[i / 2] = LLVMBuildShuffleVector(c->b, pieces[i], pieces[i + 1],
+                                                   ir_cpu_steps(c->t->i32, 0, 1, 2 * ir_llvm_width(pieces[i])), "");
+    return pieces[0];
+}
+
+/* `whole` has `step` components for each lane. */
+static void deinterleave(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef whole, uint32_t step, LLVMValueRef *parts)
+{
+    for (uint32_t i = 0; i < a->count; i++)
+        parts[i] = step == 1 ? whole
+                             : LLVMBuildShuffleVector(c->b, whole, LLVMGetPoison(LLVMTypeOf(whole)),
+                                                      ir_cpu_steps(c->t->i32, i, step, c->width), "");
+}
+
+static LLVMValueRef interleave(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts)
+{
+    LLVMValueRef rows[MOST_COMPONENTS];
+    uint32_t count = a->count == 3 ? 4 : a->count;
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = ir_cpu_spread(c, parts[IR_MIN(i, a->count - 1)]);
+    uint32_t lanes[MOST_COMPONENTS * IR_CPU_MOST_LANES];
+    for (uint32_t i = 0; i < a->count * c->width; i++)
+        lanes[i] = i % a->count * c->width + i / a->count;
+    return count == 1 ? rows[0] : ir_cpu_shuffle(c, concatenate(c, rows, count), NULL, lanes, a->count * c->width);
+}
+
+static void load_from_each(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *pointers, LLVMValueRef *parts)
+{
+    if (a->count > 1) {
+        for (uint32_t i = 0; i < c->width; i++)
+            pointers[i] = ir_cpu_load(c, LLVMVectorType(a->type, a->count), pointers[i]);
+        deinterleave(c, a, concatenate(c, pointers, c->width), a->count, parts);
+        return;
+    }
+    parts[0] = LLVMGetPoison(LLVMVectorType(a->type, c->width));
+    for (uint32_t i = 0; i < c->width; i++)
+        parts[0] = LLVMBuildInsertElement(c->b, parts[0], ir_cpu_load(c, a->type, pointers[i]), ir_cpu_u32(c, i), "");
+}
+
+/* Gives the block for where it cannot be done, if there is such a case. Inactive lanes read too, which does no harm. */
+static LLVMBasicBlockRef load_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
+{
+    uint32_t stride = a->first ? (uint32_t)a->stride : size_of(c, a);
+    uint32_t step = stride / ir_cpu_size_of(c, a->type);
+    bool is_dense = stride % ir_cpu_size_of(c, a->type) == 0 && step >= a->count && step <= WIDEST_INTERLEAVING;
+    uint64_t size = (uint64_t)(c->width - 1) * stride + (is_dense ? stride : size_of(c, a));
+    LLVMBasicBlockRef slow = NULL;
+    LLVMValueRef pointer = expect_row(c, a, (int32_t)stride, size, ir_llvm_int(c->t->i1, 1), &slow);
+    if (is_dense) {
+        deinterleave(c, a, ir_cpu_load(c, LLVMVectorType(a->type, step * c->width), pointer), step, parts);
+        return slow;
+    }
+    LLVMValueRef pointers[IR_CPU_MOST_LANES];
+    for (uint32_t i = 0; i < c->width; i++)
+        pointers[i] = ir_cpu_at(c, pointer, ir_cpu_u64(c, (uint64_t)i * stride));
+    load_from_each(c, a, pointers, parts);
+    return slow;
+}
+
+/* Without a branch: lanes that are outside read the region's start, and then take 0. */
+static void gather(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
+{
+    ir_llvm *t = c->t;
+    LLVMValueRef data = a->region.data;
+    LLVMValueRef offsets = a->place;
+    LLVMValueRef is_inside = NULL;
+    if (!a->is_private) {
+        LLVMValueRef limit = limit_of(c, a->region, size_of(c, a));
+        data = LLVMBuildSelect(c->b, LLVMBuildIsNull(c->b, limit, ""), c->zeros, data, "");
+        is_inside = ir_llvm_compare(t, LLVMIntULT, offsets, ir_cpu_resize(c, limit, t->i32));
+        offsets = ir_llvm_select(t, is_inside, offsets, ir_cpu_u32(c, 0));
+    }
+    LLVMValueRef pointers[IR_CPU_MOST_LANES];
+    for (uint32_t i = 0; i < c->width; i++)
+        pointers[i] = ir_cpu_at(c, data, offset_in(c, a, a->region, ir_cpu_lane(c, offsets, ir_cpu_u32(c, i))));
+    load_from_each(c, a, pointers, parts);
+    for (uint32_t i = 0; is_inside && i < a->count; i++)
+        parts[i] = ir_llvm_select(t, is_inside, parts[i], LLVMConstNull(a->type));
+}
+
+/* ---- The slow way */
+
+static void load_in_turn(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
+{
+    LLVMTypeRef type = LLVMVectorType(a->type, c->width);
+    LLVMValueRef variables[MOST_COMPONENTS];
+    for (uint32_t i = 0; i < a->count; i++)
+        LLVMBuildStore(c->b, LLVMConstNull(type), variables[i] = ir_cpu_variable(c, type));
+    ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, c->mask);
+    load_one_lane(c, a, loop.lane, parts);
+    for (uint32_t i = 0; i < a->count; i++)
+        ir_cpu_set_lane(c, &loop, variables[i], parts[i]);
+    ir_cpu_end_lanes(c, &loop);
+    for (uint32_t i = 0; i < a->count; i++)
+        parts[i] = ir_cpu_read(c, variables[i]);
+}
+
+static bool may_be_row(const ir_cpu_access *a)
+{
+    return !a->entries && !a->is_volatile && (a->first ? a->stride > 0 : !a->is_scattered);
+}
+
+void ir_cpu_load_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
+{
+    if (is_uniform(a)) {
+        load_one_lane(c, a, NULL, parts);
+        return;
+    }
+    LLVMValueRef quick[MOST_COMPONENTS];
+    LLVMBasicBlockRef ends[2] = {NULL};
+    if (may_be_row(a)) {
+        LLVMBasicBlockRef slow = load_row(c, a, quick);
+        for (uint32_t i = 0; i < a->count; i++)
+            parts[i] = quick[i];
+        if (!slow)
+            return;
+        ends[0] = LLVMGetInsertBlock(c->b);
+        LLVMPositionBuilderAtEnd(c->b, slow);
+    }
+    /* After a known stride this is rare, so short code counts for more than speed. */
+    if (a->entries || a->by_address || a->is_volatile || (a->first && ends[0]))
+        load_in_turn(c, a, parts);
+    else
+        gather(c, a, parts);
+    if (!ends[0])
+        return;
+    ends[1] = LLVMGetInsertBlock(c->b);
+    LLVMBasicBlockRef joined = ir_llvm_block(c->t, "loaded");
+    for (uint32_t i = 0; i < 2; i++) {
+        LLVMPositionBuilderAtEnd(c->b, ends[i]);
+        ir_cpu_go_to(c, joined);
+    }
+    for (uint32_t i = 0; i < a->count; i++) {
+        LLVMValueRef phi = LLVMBuildPhi(c->b, LLVMTypeOf(parts[i]), "");
+        LLVMAddIncoming(phi, (LLVMValueRef[]){quick[i], parts[i]}, ends, 2);
+        parts[i] = phi;
+    }
+}
+
+/* No other thread can see private memory, so inactive lanes may write back what is there. */
+static LLVMBasicBlockRef store_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef mask, const LLVMValueRef *parts)
+{
+    uint32_t stride = a->first ? (uint32_t)a->stride : size_of(c, a);
+    bool is_dense = stride == size_of(c, a);
+    bool blends = is_dense && a->is_private && mask != LLVMConstAllOnes(c->mask_type);
+    LLVMBasicBlockRef slow = NULL;
+    LLVMValueRef pointer = expect_row(c, a, (int32_t)stride, (uint64_t)(c->width - 1) * stride + size_of(c, a),
+                                      blends ? ir_llvm_int(c->t->i1, 1) : ir_cpu_all(c, mask), &slow);
+    for (uint32_t lane = 0; !is_dense && lane < c->width; lane++) {
+        LLVMValueRef own = ir_cpu_at(c, pointer, ir_cpu_u64(c, (uint64_t)lane * stride));
+        for (uint32_t i = 0; i < a->count; i++) {
+            LLVMValueRef part = ir_cpu_lane(c, parts[i], ir_cpu_u32(c, lane));
+            ir_cpu_store(c, part, component_at(c, a, own, i));
+        }
+    }
+    if (!is_dense)
+        return slow;
+    LLVMValueRef whole = interleave(c, a, parts);
+    if (blends) {
+        LLVMValueRef active = ir_cpu_booleans(c, interleave(c, a, (LLVMValueRef[]){mask, mask, mask, mask}));
+        whole = LLVMBuildSelect(c->b, active, whole, ir_cpu_load(c, LLVMTypeOf(whole), pointer), "");
+    }
+    ir_cpu_store(c, whole, pointer);
+    return slow;
+}
+
+void ir_cpu_store_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
+{
+    LLVMValueRef mask = a->is_private ? c->mask : ir_cpu_writers(c);
+    bool is_same = is_uniform(a) && !c->helpers;
+    for (uint32_t i = 0; i < a->count; i++)
+        is_same &= !ir_llvm_width(parts[i]);
+    if (is_same) {
+        store_one_lane(c, a, NULL, parts);
+        return;
+    }
+    LLVMBasicBlockRef joined = NULL;
+    if (may_be_row(a) && !is_uniform(a)) {
+        LLVMBasicBlockRef slow = store_row(c, a, mask, parts);
+        if (!slow)
+            return;
+        joined = ir_llvm_block(c->t, "stored");
+        LLVMBuildBr(c->b, joined);
+        LLVMPositionBuilderAtEnd(c->b, slow);
+    }
+    ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, mask);
+    store_one_lane(c, a, loop.lane, parts);
+    ir_cpu_end_lanes(c, &loop);
+    if (joined)
+        ir_cpu_go_to(c, joined);
+}
+
+/* ---- Atomics */
+
+static LLVMValueRef update_atomically(ir_cpu *c, LLVMValueRef pointer, LLVMTypeRef type, ir_atomic atomic,
+                                      LLVMValueRef value, LLVMValueRef comparator)
+{
+    static const LLVMAtomicRMWBinOp operations[] = {
+        LLVMAtomicRMWBinOpXchg, LLVMAtomicRMWBinOpXchg, LLVMAtomicRMWBinOpAdd,  LLVMAtomicRMWBinOpMin,
+        LLVMAtomicRMWBinOpUMin, LLVMAtomicRMWBinOpMax,  LLVMAtomicRMWBinOpUMax, LLVMAtomicRMWBinOpAnd,
+        LLVMAtomicRMWBinOpOr,   LLVMAtomicRMWBinOpXor,  LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpFMin,
+        LLVMAtomicRMWBinOpFMax};
+    const LLVMAtomicOrdering order = LLVMAtomicOrderingSequentiallyConsistent;
+    if (atomic == IR_ATOMIC_COMPARE_SWAP)
+        return LLVMBuildExtractValue(
+            c->b, LLVMBuildAtomicCmpXchg(c->b, pointer, comparator, value, order, order, false), 0, "");
+    if (atomic != IR_ATOMIC_LOAD)
+        return LLVMBuildAtomicRMW(c->b, operations[atomic - IR_ATOMIC_STORE], pointer, value, order, false);
+    LLVMValueRef load = LLVMBuildLoad2(c->b, type, pointer, "");
+    LLVMSetOrdering(load, order);
+    return load;
+}
+
+static LLVMValueRef updated(ir_cpu *c, ir_atomic atomic, LLVMValueRef old, LLVMValueRef value, LLVMValueRef comparator)
+{
+    static const char intrinsics[IR_ATOMIC_COUNT][12] = {
+        [IR_ATOMIC_SMIN] = "llvm.smin", [IR_ATOMIC_UMIN] = "llvm.umin",   [IR_ATOMIC_SMAX] = "llvm.smax",
+        [IR_ATOMIC_UMAX] = "llvm.umax", [IR_ATOMIC_FMIN] = "llvm.minnum", [IR_ATOMIC_FMAX] = "llvm.maxnum"};
+    static const LLVMOpcode opcodes[IR_ATOMIC_COUNT] = {[IR_ATOMIC_IADD] = LLVMAdd,
+                                                        [IR_ATOMIC_AND] = LLVMAnd,
+                                                        [IR_ATOMIC_OR] = LLVMOr,
+                                                        [IR_ATOMIC_XOR] = LLVMXor,
+                                                        [IR_ATOMIC_FADD] = LLVMFAdd};
+    if (*intrinsics[atomic])
+        return ir_llvm_apply(c->t, intrinsics[atomic], IR_LLVM_VALUES(old, value));
+    if (opcodes[atomic])
+        return LLVMBuildBinOp(c->b, opcodes[atomic], old, value, "");
+    if (comparator)
+        return LLVMBuildSelect(c->b, LLVMBuildICmp(c->b, LLVMIntEQ, old, comparator, ""), value, old, "");
+    return value ? value : old;
+}
+
+LLVMValueRef ir_cpu_update_lanes(ir_cpu *c, const ir_cpu_access *a, ir_atomic atomic, LLVMValueRef value,
+                                 LLVMValueRef comparator)
+{
+    LLVMTypeRef type = LLVMVectorType(a->type, c->width);
+    LLVMValueRef results = ir_cpu_variable(c, type);
+    LLVMBuildStore(c->b, LLVMConstNull(type), results);
+    ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, value && !a->is_private ? ir_cpu_writers(c) : c->mask);
+    ir_cpu_store(c, LLVMConstNull(a->type), c->sink);
+    LLVMValueRef pointer = point_at_lane(c, a, loop.lane, true);
+    value = value ? ir_cpu_lane(c, value, loop.lane) : NULL;
+    comparator = comparator ? ir_cpu_lane(c, comparator, loop.lane) : NULL;
+    LLVMValueRef old = a->is_private ? ir_cpu_load(c, a->type, pointer)
+                                     : update_atomically(c, pointer, a->type, atomic, value, comparator);
+    if (a->is_private)
+        ir_cpu_store(c, updated(c, atomic, old, value, comparator), pointer);
+    ir_cpu_set_lane(c, &loop, results, old);
+    ir_cpu_end_lanes(c, &loop);
+    return ir_cpu_read(c, results);
+}

@@ -1,0 +1,94 @@
+/* Fills a program's table from what is bound to a run. */
+#include "interp/image.h"
+#include "llvm/cpu/engine.h"
+
+#define FAIL(run, status, ...) ir_fail((run)->context, status, SHALE_NO_OFFSET, __VA_ARGS__)
+
+static ir_cpu_range range_of(ir_run *run, const ir_binding *binding)
+{
+    if (binding->kind != IR_BIND_IMAGE)
+        return (ir_cpu_range){binding->data, binding->data ? binding->size : 0};
+    ir_cpu_image *copy = ir_scratch(run->context, 1, sizeof *copy);
+    *copy = (ir_cpu_image){.binding = *binding};
+    shale_image *image = &copy->binding.image;
+    image->height = IR_MAX(image->height, 1);
+    if (binding->has_image && image->depth <= 1 && image->samples <= 1 && image->size < UINT32_MAX)
+        copy->plain_format = image->format;
+    return (ir_cpu_range){copy, 0};
+}
+
+static ir_cpu_range list_mapped(ir_run *run)
+{
+    ir_cpu_range *list = ir_scratch_zeroed(run->context, run->mapped_count + 1, sizeof *list);
+    for (uint32_t i = 0; i < run->binding_count; i++)
+        if (run->bindings[i].kind == IR_BIND_MAPPED)
+            list[run->bindings[i].slot.binding] = range_of(run, &run->bindings[i]);
+    return (ir_cpu_range){list, run->mapped_count};
+}
+
+/* (addressing mode, is normalized, filter) */
+static ir_cpu_range constant_sampler(ir_run *run, const ir_module *m, ir_id id)
+{
+    static const shale_address_mode modes[] = {SHALE_ADDRESS_CLAMP_TO_EDGE, SHALE_ADDRESS_CLAMP_TO_EDGE,
+                                               SHALE_ADDRESS_CLAMP_TO_BORDER, SHALE_ADDRESS_REPEAT,
+                                               SHALE_ADDRESS_MIRRORED_REPEAT};
+    uint32_t numbers[3] = {0};
+    for (uint32_t i = 0; i < IR_MIN(ir_operand_count(m, id), 3); i++)
+        numbers[i] = ir_op_of(m, ir_operand(m, id, i)) == IR_OP_LITERAL ? ir_literal(m, ir_operand(m, id, i), 0) : 0;
+    shale_address_mode mode = modes[numbers[0] % IR_COUNT_OF(modes)];
+    shale_filter filter = numbers[2] ? SHALE_FILTER_LINEAR : SHALE_FILTER_NEAREST;
+    shale_sampler sampler = {filter, filter, .address = {mode, mode, mode}, .unnormalized = !numbers[1]};
+    return range_of(run, &(ir_binding){IR_BIND_IMAGE, .has_sampler = true, .sampler = sampler});
+}
+
+static bool bind_set(ir_run *run, const ir_cpu_resource *r, uint32_t set, ir_cpu_range *table)
+{
+    static const ir_binding_kind kinds[] = {[IR_CPU_BUFFER] = IR_BIND_BUFFER,
+                                            [IR_CPU_IMAGE] = IR_BIND_IMAGE,
+                                            [IR_CPU_PUSH_CONSTANTS] = IR_BIND_PUSH_CONSTANTS};
+    bool is_bound = false;
+    for (const ir_binding *b = run->bindings; b && b < run->bindings + run->binding_count; b++) {
+        bool is_here = r->kind == IR_CPU_PUSH_CONSTANTS || (b->slot.set == set && b->slot.binding == r->binding);
+        if (b->kind == kinds[r->kind] && is_here && b->slot.element < r->count) {
+            table[r->first + b->slot.element] = range_of(run, b);
+            is_bound = true;
+        }
+    }
+    return is_bound;
+}
+
+/* Elements of an array may stay unbound, and are then empty. */
+static void bind_resource(ir_run *run, const ir_module *m, const ir_cpu_resource *r, ir_cpu_range *table)
+{
+    bool is_bound = r->other_set != r->set && bind_set(run, r, r->other_set, table);
+    if (bind_set(run, r, r->set, table) || is_bound) {
+        if (m->addressing_model == SpvAddressingModelPhysical32 && table[r->first].size >> ir_cpu_offset_bits(m))
+            FAIL(run, SHALE_ERROR_LIMIT, "a kernel with 32-bit pointers needs buffers of less than 64 MiB");
+        return;
+    }
+    if (r->kind == IR_CPU_PUSH_CONSTANTS)
+        FAIL(run, SHALE_ERROR_ARGUMENT, "the shader reads push constants, but none are bound");
+    if (ir_op_of(m, r->node) == IR_OP_PARAM)
+        FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound for the kernel's argument %u", r->binding);
+    if (r->set == SHALE_SET_GL_UNIFORMS)
+        FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound for the uniform at location %u", r->binding);
+    FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound at set %u, binding %u", r->other_set, r->binding);
+}
+
+const ir_cpu_range *ir_cpu_bind_table(ir_run *run, const ir_cpu_program *program)
+{
+    ir_cpu_range *table = ir_scratch_zeroed(run->context, program->table_size + 1, sizeof *table);
+    ir_cpu_range no_image = range_of(run, &(ir_binding){.kind = IR_BIND_IMAGE});
+    for (uint32_t i = 0; i < program->resources.count; i++) {
+        const ir_cpu_resource *r = &program->resources.items[i];
+        for (uint32_t k = 0; r->kind == IR_CPU_IMAGE && k < r->count; k++)
+            table[r->first + k] = table[r->first + k].data ? table[r->first + k] : no_image;
+        if (r->kind == IR_CPU_MAPPED)
+            table[r->first] = list_mapped(run);
+        else if (r->kind == IR_CPU_CONSTANT_SAMPLER)
+            table[r->first] = constant_sampler(run, program->m, r->node);
+        else
+            bind_resource(run, program->m, r, table);
+    }
+    return table;
+}

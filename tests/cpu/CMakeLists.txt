@@ -1,0 +1,5 @@
+if(TARGET shale_llvm)
+    add_executable(cpu-agreement agreement.c)
+    target_link_libraries(cpu-agreement PRIVATE ${test_libraries} shale_llvm)
+    add_test(NAME cpu-random-programs COMMAND cpu-agreement --count 40)
+endif()

@@ -44,7 +44,8 @@ foreach(name shale shale-opt)
 endforeach()
 install(FILES cli/completion/shale.zsh RENAME _shale DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
-if(NOT CMAKE_CROSSCOMPILING)
+# It is made by running the command.
+if(NOT CMAKE_CROSSCOMPILING AND NOT SHALE_SANITIZE)
     add_custom_command(
         OUTPUT shale.1
         COMMAND ${CMAKE_COMMAND} -DSHALE=$<TARGET_FILE:shale> -DOUTPUT=shale.1 -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake

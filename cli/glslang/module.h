@@ -6,11 +6,12 @@
 #include <stddef.h>
 
 /* A stage's number is its place here. Those from CLI_FIRST_NEW_STAGE on need SPIR-V 1.4. */
-#define CLI_GLSLANG_STAGES(X)                                                                                       \
-    X(vert, VERTEX)                                                                                                 \
-    X(tesc, TESSCONTROL) X(tese, TESSEVALUATION) X(geom, GEOMETRY) X(frag, FRAGMENT) X(comp, COMPUTE) X(task, TASK) \
-        X(mesh, MESH) X(rgen, RAYGEN) X(rint, INTERSECT) X(rahit, ANYHIT) X(rchit, CLOSESTHIT) X(rmiss, MISS)       \
-            X(rcall, CALLABLE)
+/* clang-format off */
+#define CLI_GLSLANG_STAGES(X)                                                                                         \
+    X(vert, VERTEX) X(tesc, TESSCONTROL) X(tese, TESSEVALUATION) X(geom, GEOMETRY) X(frag, FRAGMENT) X(comp, COMPUTE) \
+    X(task, TASK) X(mesh, MESH) X(rgen, RAYGEN) X(rint, INTERSECT) X(rahit, ANYHIT) X(rchit, CLOSESTHIT)              \
+    X(rmiss, MISS) X(rcall, CALLABLE)
+/* clang-format on */
 enum { CLI_FIRST_NEW_STAGE = 6 };
 
 typedef struct cli_glslang_file {

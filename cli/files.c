@@ -48,6 +48,8 @@ shale_format cli_format_of(const char *path)
         return SHALE_FORMAT_TEXT;
     if (cli_ends_with(path, ".irb"))
         return SHALE_FORMAT_BINARY;
+    if (cli_ends_with(path, ".tgsi"))
+        return SHALE_FORMAT_TGSI;
     return cli_ends_with(path, ".dot") ? SHALE_FORMAT_DOT : SHALE_FORMAT_DEFAULT;
 }
 

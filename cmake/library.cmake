@@ -2,6 +2,11 @@
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/llvm/([a-z0-9_]+/)?[a-z0-9_]+\\.c$")
+if(SHALE_TGSI)
+    set_source_files_properties(src/api/tgsi.c PROPERTIES COMPILE_DEFINITIONS SHALE_TGSI)
+else()
+    list(FILTER core_sources EXCLUDE REGEX "/src/tgsi/([a-z]+/)?[a-z_]+\\.c$")
+endif()
 add_library(shale_objects OBJECT ${core_sources})
 target_include_directories(shale_objects PRIVATE include src)
 target_compile_definitions(shale_objects PRIVATE SHALE_BUILDING)

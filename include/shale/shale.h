@@ -50,7 +50,8 @@ typedef enum shale_format {
     SHALE_FORMAT_SPIRV = 1,
     SHALE_FORMAT_TEXT = 2,   /* .ir */
     SHALE_FORMAT_BINARY = 3, /* .irb */
-    SHALE_FORMAT_DOT = 4     /* Graphviz. Output only. */
+    SHALE_FORMAT_DOT = 4,    /* Graphviz. Output only. */
+    SHALE_FORMAT_TGSI = 5    /* Gallium's, as text. A build may leave it out: then SHALE_ERROR_UNSUPPORTED. */
 } shale_format;
 
 enum shale_flag {

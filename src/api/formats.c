@@ -1,5 +1,6 @@
 /* Chooses the reader and the writer. */
 #include "api/pipeline.h"
+#include "api/tgsi.h"
 #include "binary/binary.h"
 #include "ir/limits.h"
 #include "ir/notes.h"
@@ -18,6 +19,8 @@ static shale_format detect_format(const void *data, size_t size)
         return SHALE_FORMAT_SPIRV;
     if (ir_is_binary(data, size))
         return SHALE_FORMAT_BINARY;
+    if (ir_is_tgsi(data, size))
+        return SHALE_FORMAT_TGSI;
     return ir_looks_like_text(data, size) ? SHALE_FORMAT_TEXT : SHALE_FORMAT_SPIRV;
 }
 
@@ -60,6 +63,8 @@ static ir_module *read_format(ir_context *context, const void *data, size_t size
         return fit_to_target(ir_parse(context, data, size), options);
     case SHALE_FORMAT_BINARY:
         return fit_to_target(ir_binary_read(context, data, size), options);
+    case SHALE_FORMAT_TGSI:
+        return fit_to_target(ir_read_tgsi(context, data, size), options);
     default:
         return ir_spirv_read(context, data, size,
                              &(ir_spirv_read_options){.environment = options->environment,
@@ -100,6 +105,8 @@ void *ir_write_shared(const ir_module *m, ir_context *context, shale_format form
         return ir_print(m, context, size);
     case SHALE_FORMAT_BINARY:
         return ir_binary_write(m, context, size);
+    case SHALE_FORMAT_TGSI:
+        return ir_write_tgsi(ir_module_clone(context, m), size);
     case SHALE_FORMAT_DOT:
         return ir_print_dot(m, context, size);
     }

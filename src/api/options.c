@@ -74,7 +74,7 @@ void shale_options_set_step_hook(shale_options *options, shale_step_fn hook, voi
 
 shale_status shale_options_set_formats(shale_options *options, shale_format input, shale_format output)
 {
-    if ((unsigned)input > SHALE_FORMAT_BINARY || (unsigned)output > SHALE_FORMAT_DOT)
+    if ((unsigned)input > SHALE_FORMAT_TGSI || input == SHALE_FORMAT_DOT || (unsigned)output > SHALE_FORMAT_TGSI)
         return SHALE_ERROR_ARGUMENT;
     options->input_format = input;
     options->output_format = output;

@@ -56,6 +56,14 @@ bool ir_strip_notes(ir_module *m, note_test is_stripped)
     return changed;
 }
 
+/* A module from TGSI keeps its declarations in a source extension that begins with the bytes "TGSI". */
+static bool is_interface(const ir_module *m, ir_id directive)
+{
+    const uint32_t *words = ir_literals(m, directive);
+    return words[0] == SpvOpSamplerImageAddressingModeNV ||
+           (words[0] == SpvOpSourceExtension && ir_literal_count(m, directive) > 2 && words[1] == 0x49534754);
+}
+
 bool ir_strip_debug(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
@@ -63,8 +71,7 @@ bool ir_strip_debug(ir_module *m, const ir_pass_options *options)
     for (ir_id id = IR_VOID; id < m->node_count; id++)
         changed |= strip_node(m, id, is_for_debugging, true);
     IR_FOR_EACH(m, item, IR_HEADER) {
-        if (ir_op_of(m, item) == IR_OP_DEBUG_INFO ||
-            (ir_op_of(m, item) == IR_OP_DIRECTIVE && ir_literal(m, item, 0) != SpvOpSamplerImageAddressingModeNV)) {
+        if (ir_op_of(m, item) == IR_OP_DEBUG_INFO || (ir_op_of(m, item) == IR_OP_DIRECTIVE && !is_interface(m, item))) {
             ir_remove(m, item);
             changed = true;
         }

@@ -87,15 +87,25 @@ def accept(arguments: argparse.Namespace, output: Path) -> int:
     return int(any(reason.startswith(("FAULT", "PTXAS")) for reason in reasons))
 
 
+def specialised(shale: str, path: Path, output: Path) -> Path:
+    """Not optimised. Many kernels declare workgroups of 1 for their host to replace, and do nothing at that size."""
+    declares_one = "1 x 1 x 1, x is spec 0" in run(shale, "info", path).stdout
+    done = run(shale, "opt", "-O0", "--freeze-spec", *(["--spec", "0=128"] if declares_one else []), path, "-o", output)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return output
+
+
 def instructions(arguments: argparse.Namespace, output: Path) -> int:
     paths = [path for name, path in shaders(arguments.corpus, {"comp"}) if name == "ggml"]
     paths = [path for path in paths if path.stat().st_size < arguments.most_bytes]
     pairs = []
     for i in range(arguments.kernels):
         path = paths[i * len(paths) // arguments.kernels]
-        theirs = run(arguments.pipelines, "--count", path, **RADV).stdout.strip()
+        module = specialised(arguments.shale, path, output.with_suffix(".spv"))
+        theirs = run(arguments.pipelines, "--count", module, **RADV).stdout.strip()
         ours = re.search(
-            r"(\d+) instructions", run(arguments.shale, "compile", path, "--target", "amdgpu", "-o", output).stderr
+            r"(\d+) instructions", run(arguments.shale, "compile", module, "--target", "amdgpu", "-o", output).stderr
         )
         print(path.name, ours[1] if ours else "refused", theirs or "refused", flush=True)
         if ours and theirs.isdigit() and int(theirs):

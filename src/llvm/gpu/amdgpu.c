@@ -252,8 +252,13 @@ void ir_llvm_compile_amdgpu(ir_llvm *t)
     ir_gpu_lower(g, "masks|ballot_bits|votes|vote_equal|elect|relative|xor|rotate|quad|scans|clusters",
                  t->stage == SpvExecutionModelKernel ? "" : "|fract", false);
 
-    ir_gpu_begin(g, g->is_compute ? "amdgcn-amd-amdhsa" : "amdgcn-mesa-mesa3d",
-                 a.chip == IR_AMD_GFX942 ? "" : "+wavefrontsize32,+cumode");
+    /* LLVM rounds a product to 16 bits by a mixed-precision fma with +0, which loses a zero's sign and one rounding. */
+    bool mixes = !g->is_kernel && !ir_find_mode(t->m, t->entry_function, SpvExecutionModeSignedZeroInfNanPreserve) &&
+                 !ir_declares_capability(t->m, SpvCapabilityFloatControls2);
+    char features[LONGEST_NAME];
+    snprintf(features, sizeof features, "%cfma-mix-insts%s", mixes ? '+' : '-',
+             a.chip == IR_AMD_GFX942 ? "" : ",+wavefrontsize32,+cumode");
+    ir_gpu_begin(g, g->is_compute ? "amdgcn-amd-amdhsa" : "amdgcn-mesa-mesa3d", features);
     if (g->is_compute)
         begin_kernel(g);
     else

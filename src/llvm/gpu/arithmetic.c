@@ -6,11 +6,71 @@ static bool is_transcendental(ir_op op)
     return op == IR_OP_SIN || op == IR_OP_COS || op == IR_OP_EXP2 || op == IR_OP_LOG2;
 }
 
+static LLVMValueRef multiply_high(const ir_gpu *g, bool is_signed, LLVMValueRef a, LLVMValueRef b)
+{
+    unsigned bits = LLVMGetIntTypeWidth(ir_llvm_element(a));
+    LLVMTypeRef wide = ir_llvm_type_like(LLVMIntTypeInContext(g->t->llvm, 2 * bits), a);
+    LLVMValueRef product = LLVMBuildIntCast2(g->b, a, wide, is_signed, "");
+    product = LLVMBuildMul(g->b, product, LLVMBuildIntCast2(g->b, b, wide, is_signed, ""), "");
+    return LLVMBuildTrunc(g->b, LLVMBuildLShr(g->b, product, ir_llvm_int(wide, bits), ""), LLVMTypeOf(a), "");
+}
+
+/* A scalar holds four bytes. */
+static LLVMValueRef factors_of(const ir_gpu *g, ir_id id, uint32_t operand)
+{
+    LLVMValueRef value = ir_llvm_operand(g->t, id, operand);
+    return ir_llvm_width(value) ? value : ir_gpu_cast(g, value, LLVMVectorType(g->t->i8, 4));
+}
+
+static LLVMValueRef dot_plus(ir_gpu *g, ir_id id, LLVMValueRef sum)
+{
+    ir_llvm *t = g->t;
+    ir_op op = ir_op_of(t->m, id);
+    bool a_is_signed = op != IR_OP_UDOT && op != IR_OP_UDOT_SAT;
+    bool b_is_signed = op == IR_OP_SDOT || op == IR_OP_SDOT_SAT;
+    LLVMValueRef a = factors_of(g, id, 0);
+    LLVMValueRef b = factors_of(g, id, 1);
+    LLVMTypeRef type = ir_gpu_type(g, id);
+    if (a_is_signed == b_is_signed && type == t->i32 && LLVMTypeOf(a) == LLVMVectorType(t->i8, 4)) {
+        a = ir_gpu_cast(g, a, type);
+        sum = g->backend->dot_bytes(g, a_is_signed, a, ir_gpu_cast(g, b, type), sum);
+    } else {
+        for (uint32_t i = 0; i < ir_llvm_width(a); i++) {
+            LLVMValueRef x = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, a, i), type, a_is_signed, "");
+            LLVMValueRef y = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, b, i), type, b_is_signed, "");
+            sum = LLVMBuildAdd(g->b, sum, LLVMBuildMul(g->b, x, y, ""), "");
+        }
+    }
+    return sum;
+}
+
+LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id)
+{
+    ir_op op = ir_op_of(g->m, id);
+    LLVMValueRef sum = dot_plus(g, id, LLVMConstNull(ir_gpu_type(g, id)));
+    if (op < IR_OP_SDOT_SAT)
+        return sum;
+    return ir_llvm_apply(g->t, op == IR_OP_UDOT_SAT ? "llvm.uadd.sat" : "llvm.sadd.sat",
+                         IR_LLVM_VALUES(sum, ir_llvm_operand(g->t, id, 2)));
+}
+
+static bool is_plain_dot(const ir_module *m, ir_id id)
+{
+    return ir_op_of(m, id) == IR_OP_SDOT || ir_op_of(m, id) == IR_OP_UDOT;
+}
+
 LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
 {
     ir_gpu *g = t->target;
     ir_op op = ir_op_of(t->m, id);
     ir_shape shape = ir_shape_of(t->m, id);
+    if (op == IR_OP_U_MUL_HI || op == IR_OP_S_MUL_HI)
+        return multiply_high(g, op == IR_OP_S_MUL_HI, operands[0], operands[1]);
+    /* The instruction for a dot product also adds. One without another use is then dead. */
+    for (uint32_t i = 0; op == IR_OP_IADD && i < 2; i++)
+        if (is_plain_dot(t->m, ir_operand(t->m, id, i)) &&
+            ir_parent(t->m, ir_operand(t->m, id, i)) == ir_parent(t->m, id))
+            return dot_plus(g, ir_operand(t->m, id, i), operands[1 - i]);
     bool is_root_or_quotient = op == IR_OP_SQRT || op == IR_OP_RSQRT || op == IR_OP_FDIV;
     if (!is_transcendental(op) && !is_root_or_quotient && op != IR_OP_FRACT)
         return NULL;
@@ -33,37 +93,4 @@ LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
             return NULL;
     }
     return ir_llvm_join(t, lanes, shape.lanes);
-}
-
-/* A scalar holds four bytes. */
-static LLVMValueRef factors_of(const ir_gpu *g, ir_id id, uint32_t operand)
-{
-    LLVMValueRef value = ir_llvm_operand(g->t, id, operand);
-    return ir_llvm_width(value) ? value : ir_gpu_cast(g, value, LLVMVectorType(g->t->i8, 4));
-}
-
-LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id)
-{
-    ir_llvm *t = g->t;
-    ir_op op = ir_op_of(t->m, id);
-    bool a_is_signed = op != IR_OP_UDOT && op != IR_OP_UDOT_SAT;
-    bool b_is_signed = op == IR_OP_SDOT || op == IR_OP_SDOT_SAT;
-    LLVMValueRef a = factors_of(g, id, 0);
-    LLVMValueRef b = factors_of(g, id, 1);
-    LLVMTypeRef type = ir_gpu_type(g, id);
-    LLVMValueRef sum = ir_llvm_int(type, 0);
-    if (a_is_signed == b_is_signed && type == t->i32 && LLVMTypeOf(a) == LLVMVectorType(t->i8, 4)) {
-        a = ir_gpu_cast(g, a, type);
-        sum = g->backend->dot_bytes(g, a_is_signed, a, ir_gpu_cast(g, b, type), sum);
-    } else {
-        for (uint32_t i = 0; i < ir_llvm_width(a); i++) {
-            LLVMValueRef x = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, a, i), type, a_is_signed, "");
-            LLVMValueRef y = LLVMBuildIntCast2(g->b, ir_gpu_lane(g, b, i), type, b_is_signed, "");
-            sum = LLVMBuildAdd(g->b, sum, LLVMBuildMul(g->b, x, y, ""), "");
-        }
-    }
-    if (op < IR_OP_SDOT_SAT)
-        return sum;
-    return ir_llvm_apply(t, a_is_signed ? "llvm.sadd.sat" : "llvm.uadd.sat",
-                         IR_LLVM_VALUES(sum, ir_llvm_operand(t, id, 2)));
 }

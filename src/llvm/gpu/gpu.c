@@ -149,8 +149,8 @@ void ir_gpu_lower(ir_gpu *g, const char *subgroup_operations, const char *operat
     lower_interface(g, subgroup_operations);
 
     char kept[LONGEST_LIST];
-    snprintf(kept, sizeof kept, IR_LLVM_OPERATIONS "|bitcast|sdot|udot|sudot|sdot_sat|udot_sat|sudot_sat%s",
-             operations);
+    snprintf(kept, sizeof kept,
+             IR_LLVM_OPERATIONS "|bitcast|u_mul_hi|s_mul_hi|sdot|udot|sudot|sdot_sat|udot_sat|sudot_sat%s", operations);
     ir_llvm_lower_for(t, &(shale_target){sizeof(shale_target),
                                          SHALE_TARGET_INT8 | SHALE_TARGET_INT16 | SHALE_TARGET_FLOAT16 |
                                              SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS |

@@ -38,7 +38,15 @@ LLVMValueRef ir_ptx_instruction(const ir_gpu *g, const char *text, bool touches_
     LLVMTypeRef signature = LLVMFunctionType(result, types + count, argument_count, false);
     LLVMValueRef code = LLVMGetInlineAsm(signature, text, strlen(text), classes, length, touches_memory, false,
                                          LLVMInlineAsmDialectATT, false);
-    return LLVMBuildCall2(g->b, signature, code, arguments, argument_count, "");
+    LLVMValueRef made = LLVMBuildCall2(g->b, signature, code, arguments, argument_count, "");
+    /* With these three, LLVM may merge, move and drop it. */
+    static const char promises[3][12] = {"nounwind", "willreturn", "memory"};
+    for (uint32_t i = 0; i < 3 && !touches_memory; i++) {
+        unsigned kind = LLVMGetEnumAttributeKindForName(promises[i], strlen(promises[i]));
+        LLVMAddCallSiteAttribute(made, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                 LLVMCreateEnumAttribute(t->llvm, kind, 0));
+    }
+    return made;
 }
 
 static LLVMValueRef built_in(ir_gpu *g, uint32_t which, uint32_t axis)

@@ -11,6 +11,7 @@ option(SHALE_PNG "Let `shale run` read and write PNG images, if libpng is found"
 option(SHALE_LLVM "Build libshale-llvm, if LLVM 19 is found" ON)
 option(SHALE_GLSLANG "Let the command read GLSL and HLSL, if glslang is found" ON)
 option(SHALE_TGSI "Read and write Gallium's TGSI" ON)
+option(SHALE_DXIL "Build the DXIL back end into the library" ON)
 option(SHALE_FUZZ "Build tests/fuzz for libFuzzer, which needs clang" OFF)
 set(SHALE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -64,7 +64,7 @@ build)
 test)
     install_build_tools
     apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev llvm-19-dev pkgconf python3 git g++ dpkg-dev file
-    apt_install clang-14 llvm-spirv-14 groff-base zsh fish
+    apt_install clang-14 llvm-spirv-14 llvm-15 groff-base zsh fish
     if ! install_khronos_tools; then
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."

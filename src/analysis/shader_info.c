@@ -372,7 +372,7 @@ uint64_t ir_default_value(const ir_module *m, ir_id constant)
     return op == IR_OP_CONSTANT || op == IR_OP_SPEC ? ir_constant_bits(m, constant) : 0;
 }
 
-static void find_workgroup_size(const ir_module *m, ir_shader_info *info)
+void ir_find_workgroup_size(const ir_module *m, ir_shader_info *info)
 {
     bool has_workgroups = info->stage == SpvExecutionModelGLCompute || info->stage == SpvExecutionModelKernel ||
                           info->stage == SpvExecutionModelTaskNV || info->stage == SpvExecutionModelMeshNV ||
@@ -397,7 +397,7 @@ static void find_workgroup_size(const ir_module *m, ir_shader_info *info)
 ir_shader_info ir_gather_shader_info(const ir_module *m, ir_context *context, ir_id entry_point)
 {
     ir_shader_info info = {.function = ir_operand(m, entry_point, 0), .stage = ir_literal(m, entry_point, 0)};
-    find_workgroup_size(m, &info);
+    ir_find_workgroup_size(m, &info);
 
     tracer t = {.m = m, .context = context, .entry_point = entry_point};
     IR_PUSH(context, &t.references, (reference){0});

@@ -24,6 +24,9 @@ typedef struct ir_shader_info {
 /* The arrays are in the scratch memory of `context`, which need not be the module's own. */
 ir_shader_info ir_gather_shader_info(const ir_module *m, ir_context *context, ir_id entry_point);
 
+/* Only that part, for an `info` that has its function and stage. */
+void ir_find_workgroup_size(const ir_module *m, ir_shader_info *info);
+
 /* A known scalar's value or a specialization constant's default; 0 for anything else. */
 uint64_t ir_default_value(const ir_module *m, ir_id constant);
 

@@ -1,0 +1,26 @@
+/* The DXIL back end. */
+#ifndef IR_DXIL_DXIL_H
+#define IR_DXIL_DXIL_H
+
+#include "ir/module.h"
+#include "shale/dxil.h"
+
+/* In scratch memory. */
+typedef struct ir_dxil {
+    ir_words container; /* Each word is to be stored with its low byte first. */
+    shale_dxil_mapping mapping;
+} ir_dxil;
+
+/* Runs a pass that is given as `--passes` takes it, and tells whether it changed the module. */
+typedef bool (*ir_named_pass_runner)(void *user, const char *pass);
+
+/* Refuses the stages and capabilities that cannot be compiled, before any work is spent on them. */
+void ir_dxil_admit(const ir_module *m);
+
+/* The module must be specialised. */
+void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, ir_named_pass_runner run, void *user);
+
+/* The module must be lowered. `partner` may be NULL. */
+ir_dxil ir_write_dxil(ir_module *m, const shale_dxil_options *options, const ir_module *partner);
+
+#endif

@@ -32,6 +32,10 @@ foreach(source IN LISTS unit_sources)
     add_test(NAME unit-${name} COMMAND unit-${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+if(NOT SHALE_DXIL)
+    target_compile_definitions(unit-dxil PRIVATE SHALE_WITHOUT_DXIL)
+endif()
+
 add_subdirectory(random)
 if(NOT SHALE_COMMAND)
     return()

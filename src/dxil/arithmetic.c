@@ -109,6 +109,8 @@ static bc_value compute_lane(dx_translator *t, ir_id id, bc_type type, const bc_
 {
     ir_op op = ir_op_of(t->m, id);
     uint32_t code = rows[op].code;
+    if (op != IR_OP_SELECT && rows[op].method != CAST && ir_shape_of(t->m, ir_operand(t->m, id, 0)).bits == 8)
+        return 0;
     bool takes_floats = bc_type_of(&t->b, x[0]) >= BC_F16;
     switch (rows[op].method) {
     case BINARY:

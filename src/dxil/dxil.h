@@ -11,6 +11,12 @@ typedef struct ir_dxil {
     shale_dxil_mapping mapping;
 } ir_dxil;
 
+/* For messages. */
+static inline const char *dx_name_of(uint32_t kind, uint32_t value)
+{
+    return ir_spv_enumerant(kind, value) ? ir_spv_enumerant_name(kind, value) : "(unknown)";
+}
+
 /* Runs a pass that is given as `--passes` takes it, and tells whether it changed the module. */
 typedef bool (*ir_named_pass_runner)(void *user, const char *pass);
 

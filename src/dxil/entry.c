@@ -20,7 +20,7 @@ static ir_id find_partner(const dx_translator *t, const ir_module *partner)
     if (count != 1)
         ir_fail(t->m->context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET,
                 "the partner has %u %s entry points, and must have one", count,
-                ir_spv_enumerant_name(SpvKindExecutionModel, wanted));
+                dx_name_of(SpvKindExecutionModel, wanted));
     return found;
 }
 
@@ -125,7 +125,7 @@ static uint32_t read_float_modes(dx_translator *t)
             ir_dx_require(t, 62, "control over denormals");
             attributes = flushes ? BC_FLUSHES_DENORMALS : BC_KEEPS_DENORMALS;
         } else if (flushes || mode == SpvExecutionModeRoundingModeRTZ || mode == SpvExecutionModePostDepthCoverage) {
-            ir_dx_refuse(t, "DXIL lacks this use of %s", ir_spv_enumerant_name(SpvKindExecutionMode, mode));
+            ir_dx_refuse(t, "DXIL lacks this use of %s", dx_name_of(SpvKindExecutionMode, mode));
         }
         t->features |= mode == SpvExecutionModeEarlyFragmentTests ? DX_EARLY_TESTS : 0;
     }

@@ -204,7 +204,7 @@ static IR_NO_INLINE void translate_instruction(dx_translator *t, ir_id id)
         translate_carried(t, id);
     } else if (op == IR_OP_LOAD || op == IR_OP_STORE) {
         ir_dx_refuse(t, "this %s of %s memory cannot be compiled to DXIL", ir_op_name(op),
-                     ir_spv_enumerant_name(SpvKindStorageClass, ir_storage(m, ir_operand(m, id, 0))));
+                     dx_name_of(SpvKindStorageClass, ir_storage(m, ir_operand(m, id, 0))));
     } else {
         ir_dx_refuse(t, "%s cannot be compiled to DXIL", ir_op_name(op));
     }

@@ -170,8 +170,7 @@ static void store(dx_translator *t, const access *a, bc_value *words, uint32_t c
         else if (!store_word(t, DX_OUTPUTS, a->place + (uint32_t)bc_at(&t->b, a->offset)->bits * a->step + i,
                              words[i]) &&
                  is_built_in && !may_go)
-            ir_dx_refuse(t, "DXIL lacks the output %s in this stage",
-                         ir_spv_enumerant_name(SpvKindBuiltIn, a->io.location));
+            ir_dx_refuse(t, "DXIL lacks the output %s in this stage", dx_name_of(SpvKindBuiltIn, a->io.location));
     }
 }
 
@@ -191,7 +190,8 @@ void ir_dx_io(dx_translator *t, ir_id id, bc_value *lanes)
     a.step = a.io.flags & IR_IO_COMPACT ? 1 : 4;
     if (ir_op_of(m, value) == IR_OP_UNDEF)
         return;
-    if (ir_is_output_op(op) && !t->outputs && (value == id || !bc_is_known(&t->b, a.offset)))
+    if (ir_is_output_op(op) && (t->outputs ? a.place >= t->signatures[a.vertex ? DX_OUTPUTS : DX_PATCH].end
+                                           : value == id || !bc_is_known(&t->b, a.offset)))
         ir_dx_refuse(t, "this %s cannot be compiled to DXIL", ir_op_name(op));
     bc_value words[2 * IR_MAX_LANES] = {0};
     for (uint32_t i = 0; i < shape.lanes; i++) {
@@ -243,7 +243,7 @@ static bc_value from_signature(dx_translator *t, uint32_t built_in, uint32_t lan
 {
     uint32_t place = ir_dx_built_in_place(ir_dx_source_of(built_in)) + lane;
     if (!ir_map_get(&t->signatures[DX_INPUTS].words, place))
-        ir_dx_refuse(t, "DXIL lacks the input %s in this stage", ir_spv_enumerant_name(SpvKindBuiltIn, built_in));
+        ir_dx_refuse(t, "DXIL lacks the input %s in this stage", dx_name_of(SpvKindBuiltIn, built_in));
     bc_value value = load_word(t, DX_INPUTS, place, 0, IR_NONE);
     if (built_in != SpvBuiltInVertexId && built_in != SpvBuiltInVertexIndex && built_in != SpvBuiltInInstanceIndex)
         return value;

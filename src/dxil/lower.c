@@ -16,14 +16,14 @@ void ir_dxil_admit(const ir_module *m)
     uint32_t model = ir_literal(m, ir_next(m, IR_ENTRY_POINTS), 0);
     if (model > SpvExecutionModelGLCompute)
         ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "%s shaders cannot be compiled to DXIL",
-                ir_spv_enumerant_name(SpvKindExecutionModel, model));
+                dx_name_of(SpvKindExecutionModel, model));
     static const uint16_t lacked[] = {
         SpvCapabilityCooperativeMatrixKHR, SpvCapabilityCooperativeMatrixNV, SpvCapabilityCooperativeVectorNV,
         SpvCapabilityBFloat16TypeKHR,      SpvCapabilityFloat8EXT,           SpvCapabilityTensorsARM};
     for (uint32_t i = 0; i < IR_COUNT_OF(lacked); i++)
         if (m->has_made[IR_OP_TYPE_CARRIED] | m->has_made[IR_OP_CARRIED_PURE] && ir_declares_capability(m, lacked[i]))
             ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, SHALE_NO_OFFSET, "shader model 6.6 lacks %s",
-                    ir_spv_enumerant_name(SpvKindCapability, lacked[i]));
+                    dx_name_of(SpvKindCapability, lacked[i]));
 }
 
 typedef struct lowering {

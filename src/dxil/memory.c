@@ -270,6 +270,10 @@ void ir_dx_memory(dx_translator *t, ir_id id, bc_value *lanes)
         buffer = ir_dx_handle(t, space == IR_SPACE_PUSH_CONSTANT ? ir_space_variable(m, space) : ir_operand(m, id, 0));
     const dx_resource r = buffer.value ? t->resources.items[buffer.resource] : (dx_resource){0};
     const ir_id value = op == IR_OP_STORE_MEMORY ? ir_operand(m, id, IR_ACCESS_VALUE) : id;
+    const ir_shape shape = ir_shape_of(m, value);
+    if (op != IR_OP_ATOMIC_MEMORY &&
+        (shape.lanes > 4 || (shape.bits != 32 && (shape.bits != 16 || r.shape != DX_RAW_BUFFER))))
+        ir_dx_refuse(t, "DXIL lacks %s of %u numbers of %u bits", ir_op_name(op), shape.lanes, shape.bits);
     if (op == IR_OP_MEMORY_SIZE && buffer.value)
         lanes[0] = r.view == DX_CBV ? ir_dx_u32(t, r.size)
                                     : ir_dx_extract(t, BC_I32, DX_CALL(t, DIMENSIONS, BC_VOID, buffer.value), 0);

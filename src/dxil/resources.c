@@ -45,7 +45,7 @@ static void describe_image(const dx_translator *t, ir_id image, dx_resource *r)
     r->shape = facts[IMAGE_DIM] < IR_COUNT_OF(shapes) ? shapes[facts[IMAGE_DIM]][facts[IMAGE_ARRAYED] != 0] : 0;
     if (!r->shape || (facts[IMAGE_MULTISAMPLED] && facts[IMAGE_DIM] != SpvDim2D) ||
         (r->view == DX_UAV && facts[IMAGE_DIM] == SpvDimCube))
-        ir_dx_refuse(t, "DXIL lacks this kind of %s image", ir_spv_enumerant_name(SpvKindDim, facts[IMAGE_DIM]));
+        ir_dx_refuse(t, "DXIL lacks this kind of %s image", dx_name_of(SpvKindDim, facts[IMAGE_DIM]));
     if (facts[IMAGE_MULTISAMPLED] && r->view == DX_UAV)
         ir_dx_require(t, 67, "multisampled storage images");
     r->shape += facts[IMAGE_MULTISAMPLED] != 0;

@@ -259,6 +259,8 @@ static void add_variable(declarer *d, const ir_interface *interface, const ir_io
         /* A later stage may read any output. */
         if (is_needed || is_shared || (signature == DX_OUTPUTS && d->t->stage != DX_PIXEL))
             add_leaf(d, interface, signature, leaf, leaf->parent, e);
+    } else if (stream && is_needed && location != SpvBuiltInPointSize) {
+        ir_dx_refuse(d->t, "a built-in output outside stream 0 cannot be compiled to DXIL");
     } else if (signature != DX_PATCH && (location == SpvBuiltInClipDistance || location == SpvBuiltInCullDistance)) {
         bool is_cull = location == SpvBuiltInCullDistance;
         if (is_shared ? ir_declares_capability(m, is_cull ? SpvCapabilityCullDistance : SpvCapabilityClipDistance)

@@ -37,7 +37,7 @@ static bc_value exchange(dx_translator *t, ir_id id, bc_value x)
     ir_op op = ir_op_of(t->m, id);
     bc_type type = bc_type_of(&t->b, x);
     if (op >= IR_OP_GROUP_IADD)
-        return reduce(t, id, x);
+        return ir_shape_of(t->m, id).bits == 8 ? 0 : reduce(t, id, x);
     if (op == IR_OP_BROADCAST_FIRST)
         return DX_CALL(t, READ_FIRST, type, x);
     bc_value lane = dx_index(t, ir_operand(t->m, id, 2));

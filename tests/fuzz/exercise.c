@@ -2,6 +2,7 @@
 
 #include "api/handles.h"
 #include "ir/validate.h"
+#include "shale/dxil.h"
 #include "shale/info.h"
 
 #include <stdio.h>
@@ -97,8 +98,11 @@ void fuzz_module(const uint8_t *data, size_t size, shale_format format)
     shale_options_set_level(options, settings[size % IR_COUNT_OF(settings)].level);
     shale_options_set_flags(options, settings[size % IR_COUNT_OF(settings)].flags);
     shale_module *module = NULL;
-    if (fuzz_succeeded(shale_module_read(data, size, options, &module)))
+    if (fuzz_succeeded(shale_module_read(data, size, options, &module))) {
         fuzz_transform(module, options);
+        const shale_dxil_options dxil = {sizeof dxil, .shader_model = size % 3 ? 66 : 60, .patch_vertices = 3};
+        fuzz_succeeded(shale_compile_dxil(module, options, &dxil, NULL));
+    }
     shale_module_free(module);
     shale_options_free(options);
 }

@@ -27,7 +27,7 @@ set(hot_sources
     "opt/(algebra|capabilities|dead_|forward_|inline|numbering|optimize|rule_|simplify|split_variables|variables_to_ssa)"
     "opt/flow/(branches|constructs|facts|phis|selects|unroll)"
     "interp/execute"
-    "lower/(expression|support|alu/pieces|alu/scalarize)")
+    "lower/(expression|support|alu/pieces|alu/scalarize|memory/plan)")
 list(JOIN hot_sources "|" hot_sources)
 set(for_size -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)

@@ -131,8 +131,8 @@ static void finish(planner *p)
     /* The last passes use the whole core. */
     if (p->target->missing_operations)
         lower_operations(p, IR_STEP_ALWAYS);
-    ALWAYS(p, "number-values");
     ALWAYS(p, "dead-code");
+    ALWAYS(p, "number-values"); /* It leaves nothing dead: what it removes has a twin with the same operands. */
     if (lacks(p, SHALE_TARGET_PHIS))
         ALWAYS(p, "out-of-ssa");
     if (lacks(p, SHALE_TARGET_PHIS) && p->target->vector_width > 1)

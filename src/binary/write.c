@@ -52,13 +52,14 @@ static void put(writer *w, uint32_t number)
     w->size = (size_t)(end - w->bytes);
 }
 
-static void put_opcode(writer *w, ir_op op, bool has_extras)
-{
-    static const uint8_t codes[IR_OP_COUNT] = {
+static const uint8_t codes[IR_OP_COUNT] = {
 #define IRB_CODE(id) [IR_OP_##id] = IRB_CODE_OF_##id,
 #include "binary/codes.def"
 #undef IRB_CODE
-    };
+};
+
+static void put_opcode(writer *w, ir_op op, bool has_extras)
+{
     *reserve(w, 1) = (uint8_t)(codes[op] | (has_extras ? IRB_HAS_EXTRAS : 0));
     w->size++;
     if (codes[op] != IRB_CODE_NAMED)
@@ -68,6 +69,35 @@ static void put_opcode(writer *w, ir_op op, bool has_extras)
         w->named[op] = ++w->named_count;
         put_bytes(w, ir_op_name(op), strlen(ir_op_name(op)) + 1);
     }
+}
+
+IR_HOT_INLINE uint8_t *encode_operands(const writer *w, uint8_t *at, const ir_node *node)
+{
+    const ir_module *m = w->m;
+    const ir_node *nodes = m->nodes;
+    const uint32_t *numbers = w->numbers;
+    const uint32_t value_count = w->value_count;
+    for (const ir_id *word = m->words + node->words, *end = word + node->operand_count; word < end; word++) {
+        ir_id operand = nodes[*word].op == IR_OP_REPLACED ? ir_resolve(m, *word) : *word;
+        bool is_global = nodes[operand].parent <= IR_FUNCTIONS;
+        at = encode(at, is_global ? numbers[operand] << 1 : (value_count - numbers[operand]) << 1 | 1);
+    }
+    return at;
+}
+
+/* A quicker put_node for most instructions: values with nothing to add. */
+static bool put_plain_value(writer *w, const ir_node *node)
+{
+    if (!node->type || !codes[node->op] || node->flags | node->notes | node->location || node->literal_count > 1)
+        return false;
+    uint8_t *at = reserve(w, LONGEST_NUMBER * ((size_t)node->operand_count + MOST_LEADING_NUMBERS));
+    *at++ = codes[node->op];
+    at = encode(at, node->operand_count << 3 | (uint32_t)node->literal_count << 1 | 1);
+    at = encode_operands(w, encode(at, w->numbers[node->type]), node);
+    if (node->literal_count)
+        at = encode(at, w->m->words[node->words + node->operand_count] + 1);
+    w->size = (size_t)(at - w->bytes);
+    return true;
 }
 
 /* All but the notes and the location, of which it only says, and gives, whether there are any. */
@@ -83,8 +113,7 @@ static bool put_node(writer *w, ir_id id)
     put_opcode(w, op, extras);
     const uint32_t operand_count = node->operand_count;
     const uint32_t literal_count = node->literal_count;
-    const uint32_t *words = ir_raw_operands(m, id);
-    const uint32_t *numbers = w->numbers;
+    const uint32_t *words = ir_literals(m, id);
     uint8_t *at = reserve(w, LONGEST_NUMBER * ((size_t)operand_count + literal_count + MOST_LEADING_NUMBERS));
     if (extras)
         at = encode(at, extras);
@@ -96,12 +125,8 @@ static bool put_node(writer *w, ir_id id)
     if (literals >= IRB_MANY_LITERALS)
         at = encode(at, literals);
     if (node->type)
-        at = encode(at, numbers[node->type]);
-    for (uint32_t i = 0; i < operand_count; i++) {
-        ir_id operand = ir_resolve(m, *words++);
-        at =
-            encode(at, ir_is_global(m, operand) ? numbers[operand] << 1 : (w->value_count - numbers[operand]) << 1 | 1);
-    }
+        at = encode(at, w->numbers[node->type]);
+    at = encode_operands(w, at, node);
     for (uint32_t i = first; i < literal_count; i++) {
         if (i < irb_first_text_literal(op)) {
             at = encode(at, words[i] + 1); /* All ones is common, and becomes 0. */
@@ -145,7 +170,7 @@ static void put_items(writer *w, ir_id region, uint32_t depth)
     const ir_module *m = w->m;
     uint32_t outer_count = w->value_count;
     IR_FOR_EACH(m, item, region) {
-        if (put_node(w, item))
+        if (!put_plain_value(w, ir_at(m, item)) && put_node(w, item))
             put_annotations(w, item);
         if (ir_type_of(m, item)) {
             w->numbers[item] = ++w->value_count;

@@ -42,7 +42,15 @@ ir_id ir_build_part(ir_builder *b, ir_id composite, uint32_t index)
         !ir_has_flag(m, composite, IR_NON_UNIFORM) &&
         ir_operand_count(m, composite) == ir_part_count(m, ir_type_of(m, composite)))
         return ir_operand(m, composite, index);
-    return ir_build_extract(b, composite, index);
+    bool is_computed = ir_has_trait(m, composite, IR_PER_LANE) || !ir_has_trait(m, composite, IR_PURE);
+    if (!is_computed || ir_is_global(m, composite) || ir_shape_of(m, composite).bits != 32)
+        return ir_build_extract(b, composite, index);
+    /* No refiner has anything to do for such a lane. */
+    ir_id lane = ir_create(b->m, IR_RECIPE(.op = IR_OP_EXTRACT, .type = ir_scalar_type(m, ir_type_of(m, composite)),
+                                           IR_OPERANDS(composite), IR_LITERALS(index)));
+    ir_builder plain = *b;
+    plain.refine = NULL;
+    return ir_build_node(&plain, lane);
 }
 
 ir_id ir_build_lane(ir_builder *b, ir_id value, uint32_t lane)

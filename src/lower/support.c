@@ -221,7 +221,7 @@ static void check_function(checker *c, ir_id function)
 {
     const ir_module *m = c->m;
     IR_WALK(m, id, function) {
-        if (ir_op_of(m, id) == IR_OP_REGION)
+        if (ir_op_of(m, id) == IR_OP_REGION || (ir_op_of(m, id) == IR_OP_EXTRACT && !c->checks_values))
             continue;
         if (is_ordinary_arithmetic(c, id)) {
             if (c->is_passed[ir_op_of(m, id)])

@@ -194,10 +194,37 @@ bool ir_apply_algebra(ir_module *m, const ir_pass_options *options)
     return run(m, ALGEBRA);
 }
 
+static bool number_region(ir_numbering *numbering, ir_module *m, ir_id region)
+{
+    bool changed = false;
+    ir_at(m, region)->scratch = true;
+    IR_FOR_EACH_SAFE(m, id, region) {
+        if (ir_has_trait(m, id, IR_CONSTRUCT)) {
+            IR_FOR_EACH_REGION(m, inner, id)
+                changed |= number_region(numbering, m, inner);
+        } else if (!ir_has_trait(m, id, IR_WRITES)) {
+            ir_update_operands(m, id);
+            ir_id value = ir_number_value(numbering, m, id);
+            if (value != id)
+                ir_replace(m, id, value);
+            changed |= value != id;
+        }
+    }
+    ir_at(m, region)->scratch = false;
+    return changed;
+}
+
+/* Every lowering for a target ends with this, so it does without the sweep's bookkeeping. */
 bool ir_number_values(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    return run(m, NUMBERS);
+    ir_numbering numbering = {0};
+    bool changed = false;
+    IR_FOR_EACH(m, function, IR_FUNCTIONS) {
+        ir_forget_values(&numbering);
+        changed |= number_region(&numbering, m, ir_first_region(m, function));
+    }
+    return changed;
 }
 
 bool ir_dead_control_flow(ir_module *m, const ir_pass_options *options)

@@ -219,7 +219,8 @@ static void store_pieces(splitter *s, ir_builder *b, uint32_t index, ir_id value
         return;
     }
     for (uint32_t i = 0; i < ir_part_count(s->m, s->places.items[index].type); i++) {
-        ir_id part = ir_build_extract(b, value, i);
+        ir_id part =
+            ir_op_of(s->m, value) == IR_OP_CONSTRUCT ? ir_operand(s->m, value, i) : ir_build_extract(b, value, i);
         store_pieces(s, b, child_place(s, index, i), part);
     }
 }

@@ -113,7 +113,7 @@ static ir_id lower_value(ir_reformer *r, ir_id id)
     if (signature == IR_SIGNATURE_MATRIX || signature == IR_SIGNATURE_INT_PAIR || signature == IR_SIGNATURE_FLOAT_PAIR)
         return ir_expand(&r->b, id);
     ir_id value = op == IR_OP_STORE || op == IR_OP_EXTRACT ? ir_operand(m, id, op == IR_OP_STORE) : id;
-    if (!is_small(r, ir_type_of(m, value)))
+    if (ir_shape_of(m, value).kind || !is_small(r, ir_type_of(m, value)))
         return id;
     if ((op == IR_OP_LOAD || op == IR_OP_STORE) && !ir_pointee(m, ir_operand(m, id, 0)))
         return id;

@@ -8,7 +8,7 @@
 #include "lower/alu/expand.h"
 #include "lower/alu/pieces.h"
 
-enum { TO_INTEGERS, TO_FLOATS };
+enum { TO_INTEGERS, TO_FLOATS, FLOAT_ONE = 0x3F800000 };
 
 typedef struct booleans {
     ir_reformer r;
@@ -36,13 +36,17 @@ static ir_id as_number(ir_reformer *r, ir_id value)
     if (number)
         return number;
     ir_id type = number_type(r, ir_type_of(r->b.m, value));
-    return IR_EMIT(&r->b, IR_X(SELECT, type, value, IR_K(to_floats(r) ? 1 : -1), IR_K(0)));
+    ir_id yes = ir_constant(r->b.m, type, to_floats(r) ? FLOAT_ONE : UINT32_MAX);
+    ir_id no = ir_constant(r->b.m, type, 0);
+    return ir_build(&r->b, IR_RECIPE(.op = IR_OP_SELECT, .type = type, IR_OPERANDS(value, yes, no)));
 }
 
 /* Leaves the number in the boolean's `scratch`. */
 static ir_id as_boolean(ir_reformer *r, ir_id number)
 {
-    ir_id value = IR_EMIT(&r->b, IR_APPLY(to_floats(r) ? IR_OP_FNEU : IR_OP_INE, number, IR_K(0)));
+    ir_id zero = ir_bits_like(r->b.m, number, 0);
+    ir_id type = ir_vector_type(r->b.m, IR_BOOL, ir_shape_of(r->b.m, number).lanes);
+    ir_id value = ir_build(&r->b, IR_RECIPE(to_floats(r) ? IR_OP_FNEU : IR_OP_INE, 0, type, IR_OPERANDS(number, zero)));
     if (!ir_is_global(r->b.m, value))
         ir_at(r->b.m, value)->scratch = number;
     return value;

@@ -340,7 +340,7 @@ ir_id ir_refine_expansion(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
     ir_op op = ir_op_of(m, id);
-    if (op != IR_OP_LOAD)
+    if (op != IR_OP_LOAD && ir_shape_of(m, id).bits != 32)
         ir_allow_arithmetic(m, ir_type_of(m, id));
     ir_id value = ir_fold(b, id);
     if (value != id)

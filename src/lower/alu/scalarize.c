@@ -177,7 +177,7 @@ static ir_id scalarize(ir_reformer *r, ir_id id)
         return ir_shape_of(m, id).lanes > 1 ? split_lanes(r, id, ir_operand_count(m, id)) : id;
     switch (ir_op_infos[op].signature) {
     case IR_SIGNATURE_EXTRACT:
-        return ir_fold(&r->b, id);
+        return ir_has_trait(m, ir_operand(m, id, 0), IR_PURE | IR_IS_CONSTANT) ? ir_fold(&r->b, id) : id;
     case IR_SIGNATURE_COPY:
         return is_wide(r, ir_type_of(m, id)) ? ir_operand(m, id, 0) : id;
     case IR_SIGNATURE_INSERT:

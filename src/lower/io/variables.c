@@ -130,6 +130,8 @@ ir_io_variables ir_find_io_variables(ir_module *m, uint32_t modes)
         if (root->variable && ir_operand(m, global, 0))
             ir_at(m, global)->scratch |= IR_IO_USED;
     }
+    if (v.interface.nodes.count == 1)
+        return v;
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         IR_WALK(m, id, function)
             if (!ir_has_trait(m, id, IR_PER_LANE))

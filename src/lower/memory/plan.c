@@ -369,7 +369,8 @@ bool ir_plan_lowering(ir_memory_lowering *l)
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         IR_WALK(m, id, function) {
             note_operands(&p, id);
-            note_result(&p, id);
+            if (!ir_shape_of(m, id).kind)
+                note_result(&p, id);
         }
     }
     note_constants(&p);

@@ -4,7 +4,7 @@
 #include "analysis/known_bits.h"
 #include "ir/control.h"
 
-enum { MOST_UNROLLED = 32, MOST_SPELLED_OUT = 4096, MOST_UNROLLED_CHUNKS = 8 };
+enum { MOST_UNROLLED = 32, MOST_SPELLED_OUT = 4096, MOST_UNROLLED_CHUNKS = 8, MOST_LEAVES_PER_ROW = 16 };
 
 typedef struct access {
     ir_op op;
@@ -176,6 +176,13 @@ static bool needs_loop(ir_memory_lowering *l, ir_id type)
     return ir_op_of(l->m, type) == IR_OP_TYPE_ARRAY && leaves_of(l, type) > MOST_UNROLLED;
 }
 
+/* A table that the module spells out itself may have any length. */
+static bool is_too_large_to_spell(ir_memory_lowering *l, ir_id type, ir_id value)
+{
+    uint32_t rows = ir_op_of(l->m, value) == IR_OP_COMPOSITE ? ir_operand_count(l->m, value) : 0;
+    return leaves_of(l, type) > MOST_SPELLED_OUT && leaves_of(l, type) / MOST_LEAVES_PER_ROW > rows;
+}
+
 void ir_store_to(ir_memory_lowering *l, ir_place p, ir_id value)
 {
     ir_module *m = l->m;
@@ -195,7 +202,7 @@ void ir_store_to(ir_memory_lowering *l, ir_place p, ir_id value)
         ir_id zero = ir_constant_part(m, value, 0);
         ir_store_to(l, ir_part_of_place(l, p, loop.index, 0), zero);
         ir_close_counted_loop(b, &loop, NULL);
-    } else if (op != IR_OP_NULL && leaves_of(l, p.type) > MOST_SPELLED_OUT) {
+    } else if (op != IR_OP_NULL && is_too_large_to_spell(l, p.type, value)) {
         ir_place temporary = add_temporary(l, p.type);
         ir_store_to(l, temporary, value);
         ir_copy_between(l, p, temporary);

@@ -232,7 +232,8 @@ static name read_name(frame *f)
 static ir_id *variable(frame *f, name n)
 {
     for (uint32_t i = 0; i < f->count; i++)
-        if (f->names[i].length == n.length && memcmp(f->names[i].text, n.text, n.length) == 0)
+        if (f->names[i].length == n.length && *f->names[i].text == *n.text &&
+            memcmp(f->names[i].text, n.text, n.length) == 0)
             return &f->values[i];
     assert(f->count < MAX_VARIABLES);
     f->names[f->count] = n;
@@ -284,6 +285,11 @@ static ir_id read_operand(frame *f)
     return call(e, n, arguments);
 }
 
+static bool ends_operands(char c)
+{
+    return !c || c == ')' || c == ',' || c == ';' || c == '?' || c == ':';
+}
+
 static ir_id read_binary(frame *f, uint32_t least_binding)
 {
     static const struct {
@@ -296,7 +302,7 @@ static ir_id read_binary(frame *f, uint32_t least_binding)
                      {"&", 6, IR_OP_IAND}, {"+", 8, IR_OP_IADD}, {"-", 8, IR_OP_ISUB},  {"*", 9, IR_OP_IMUL},
                      {"/", 9, IR_OP_UDIV}};
     ir_id x = read_operand(f);
-    for (uint32_t i = 0; i < IR_COUNT_OF(operators);) {
+    for (uint32_t i = 0; i < IR_COUNT_OF(operators) && (i || !ends_operands(*f->at));) {
         const char *text = operators[i].text;
         if (text[0] != f->at[0] || (text[1] && text[1] != f->at[1])) {
             i++;

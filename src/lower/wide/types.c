@@ -241,15 +241,21 @@ static ir_id move_words(ir_builder *b, ir_id id, const void *user)
     return value == id ? ir_split_wide_access(b, id, true) : value;
 }
 
+static bool casts_or_moves(ir_op op, const void *user)
+{
+    (void)user;
+    return op == IR_OP_BITCAST || (op > IR_OP_CONSTRUCT && op <= IR_OP_COPY);
+}
+
 /* By now every source and every use of a value is a cast, with perhaps some moves between them. */
 static ir_id cancel_casts(ir_builder *b, ir_id id, const void *user)
 {
     const ir_module *m = b->m;
     ir_op op = ir_op_of(m, id);
-    if ((op != IR_OP_BITCAST && (op < IR_OP_CONSTRUCT || op > IR_OP_COPY)) || !ir_touches_wide(m, id, IR_KIND_OTHER))
+    if (!ir_touches_wide(m, id, IR_KIND_OTHER))
         return id;
     if (op != IR_OP_BITCAST)
-        return op == IR_OP_CONSTRUCT ? id : ir_fold(b, id);
+        return ir_fold(b, id);
     if (ir_is_pointer(m, id) || ir_is_pointer(m, ir_operand(m, id, 0)))
         return ir_shape_of(m, id).lanes + ir_shape_of(m, ir_operand(m, id, 0)).lanes == 1 ? cast_pointer(b, id) : id;
     return cast_words(b, id, *(const bool *)user);
@@ -265,6 +271,6 @@ bool ir_lower_64bit_types(ir_module *m, const ir_lower_64bit_types_arguments *ar
     changed |= ir_rewrite_each(m, IR_OP_NONE, move_words, NULL);
     /* In SPIR-V, only a kernel's constant expressions can hold a bitcast. */
     bool may_cast_constants = ir_is_kernel_module(m) || ir_has_lowered_memory(m) || ir_has_lowered_io(m);
-    changed |= ir_rewrite_each(m, IR_OP_NONE, cancel_casts, &may_cast_constants);
+    changed |= ir_rewrite_where(m, casts_or_moves, cancel_casts, &may_cast_constants);
     return ir_dead_code(m, arguments->options) || changed;
 }

@@ -33,7 +33,8 @@ static bool begin_target(dx_translator *t, ir_id target)
     return true;
 }
 
-static void take_edge(dx_translator *t, ir_id edge, ir_id target)
+/* Gives the target's phis their sources from the current block, and gives the target's block. */
+static bc_block add_edge(dx_translator *t, ir_id edge, ir_id target)
 {
     uint32_t operand = 0;
     IR_FOR_EACH_PHI(t->m, phi, target) {
@@ -44,64 +45,64 @@ static void take_edge(dx_translator *t, ir_id edge, ir_id target)
         }
     }
     t->lanes.items[t->invocation.slots[target] + 1] = true;
-    ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(block_of(t, target))));
+    return block_of(t, target);
 }
 
-static void translate_region(dx_translator *t, ir_id region)
+static void take_edge(dx_translator *t, ir_id edge, ir_id target)
 {
-    ir_dx_translate(t, ir_skip_phis(t->m, region), IR_NONE);
+    ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(add_edge(t, edge, target))));
 }
 
-/* Gives the block of the first region. Those of the others follow it. */
-static bc_block branch_to_regions(dx_translator *t, ir_id id)
+/* An arm that only jumps gets no block, unless the other leads to the same place: a phi has one source for a block. */
+static void branch_on_condition(dx_translator *t, ir_id id)
+{
+    const ir_module *m = t->m;
+    bc_block arms[2] = {0};
+    uint32_t count = 0;
+    IR_FOR_EACH_REGION(m, region, id) {
+        ir_id first = ir_next(m, region);
+        bool is_direct = ir_op_of(m, first) == IR_OP_JUMP && block_of(t, ir_jump_target(m, first)) != arms[0];
+        arms[count++ % 2] = is_direct ? add_edge(t, first, ir_jump_target(m, first)) : add_edge(t, region, region);
+    }
+    ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(arms[0]), BC_LABEL(arms[1]), BC_USE(dx_operand(t, id, 0))));
+}
+
+static void branch_on_selector(dx_translator *t, ir_id id)
 {
     const ir_module *m = t->m;
     bc_value selector = dx_operand(t, id, 0);
-    const bc_block first = t->b.block_count + 1;
-    if (ir_op_of(m, id) == IR_OP_IF) {
-        t->b.block_count += 2;
-        ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(first), BC_LABEL(first + 1), BC_USE(selector)));
-        return first;
-    }
     bc_type type = bc_type_of(&t->b, selector);
     uint64_t mask = ir_bit_mask(ir_shape_of(m, ir_operand(m, id, 0)).bits);
     ir_words words = {0};
     ir_push_all(m->context, &words, BC_LIST(type, BC_USE(selector), 0));
     IR_FOR_EACH_REGION(m, region, id) {
-        bc_block block = bc_new_block(&t->b);
         if (ir_has_flag(m, region, IR_DEFAULT))
-            words.items[2] = BC_LABEL(block);
-        for (uint32_t i = 0; i < ir_literal_count(m, region); i += 2) {
+            words.items[2] = BC_LABEL(add_edge(t, region, region));
+        for (uint32_t i = 0; !ir_has_flag(m, region, IR_DEFAULT) && i < ir_literal_count(m, region); i += 2) {
             uint64_t bits = ir_pair(ir_literal(m, region, i + 1), ir_literal(m, region, i)) & mask;
-            ir_push_all(m->context, &words, BC_LIST(BC_ABSOLUTE(ir_bc_scalar(&t->b, type, bits)), BC_LABEL(block)));
+            ir_push(m->context, &words, BC_ABSOLUTE(ir_bc_scalar(&t->b, type, bits)));
+            ir_push(m->context, &words, BC_LABEL(add_edge(t, region, region)));
         }
     }
     ir_bc_emit(&t->b, BC_SWITCH, BC_VOID, words.items, words.count);
-    return first;
-}
-
-static bool is_target(const ir_module *m, ir_id region)
-{
-    return ir_next_jump(m, region) || ir_op_of(m, ir_next(m, region)) == IR_OP_PHI;
 }
 
 static bool translate_construct(dx_translator *t, ir_id id)
 {
     const ir_module *m = t->m;
+    const ir_op op = ir_op_of(m, id);
     open_target(t, id);
     IR_FOR_EACH_REGION(m, region, id)
-        if (is_target(m, region))
-            open_target(t, region);
-    bc_block block = ir_operand_count(m, id) ? branch_to_regions(t, id) : 0;
-    IR_FOR_EACH_REGION(m, region, id) {
-        if (block)
-            ir_bc_begin_block(&t->b, block++);
-        if (is_target(m, region)) {
-            take_edge(t, region, region);
-            begin_target(t, region);
-        }
-        translate_region(t, region);
-    }
+        open_target(t, region);
+    if (op == IR_OP_IF)
+        branch_on_condition(t, id);
+    else if (op == IR_OP_SWITCH)
+        branch_on_selector(t, id);
+    else if (op == IR_OP_LOOP)
+        take_edge(t, ir_first_region(m, id), ir_first_region(m, id));
+    IR_FOR_EACH_REGION(m, region, id)
+        if (op == IR_OP_BLOCK || begin_target(t, region))
+            ir_dx_translate(t, ir_skip_phis(m, region), IR_NONE);
     return begin_target(t, id);
 }
 

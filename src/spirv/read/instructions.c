@@ -334,7 +334,7 @@ void ir_spv_read_instruction(spv_reader *r)
 bool ir_spv_is_final(uint32_t opcode)
 {
     return opcode == SpvOpReturn || opcode == SpvOpReturnValue ||
-           ir_op_infos[ROW(core_rows, opcode)].traits & IR_TERMINATOR;
+           ir_op_infos[ir_spv_core_row(opcode)].traits & IR_TERMINATOR;
 }
 
 void ir_spv_read_final(spv_reader *r)

@@ -53,7 +53,7 @@ def verdict(arguments: argparse.Namespace, path: Path, output: Path) -> str:
     """Empty if it compiles. A reason in capitals is a fault."""
     processor = ["--cpu", arguments.cpu] if arguments.cpu else []
     done = run(arguments.shale, "compile", path, "--target", arguments.target, *processor, "-o", output)
-    if done.returncode not in (0, 1) or "LLVM" in done.stderr:
+    if done.returncode not in (0, 1) or "LLVM" in done.stderr or ": 0 instructions" in done.stderr:
         return "FAULT " + done.stderr.strip()[:200]
     if done.returncode:
         return done.stderr.rpartition("error: ")[2].strip()

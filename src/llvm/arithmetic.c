@@ -184,7 +184,8 @@ LLVMValueRef ir_llvm_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
 {
     LLVMBuilderRef b = t->builder;
     ir_op op = ir_op_of(t->m, id);
-    if (ir_has_flag(t->m, id, (IR_ROUNDING & ~IR_ROUND_EVEN) | IR_SATURATE))
+    uint32_t usual_rounding = op == IR_OP_F2U || op == IR_OP_F2S ? IR_ROUND_ZERO : IR_ROUND_EVEN;
+    if (ir_has_flag(t->m, id, (IR_ROUNDING & ~usual_rounding) | IR_SATURATE))
         ir_fail(t->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(t->m, id),
                 "this target has no %s with a rounding mode of its own", ir_op_name(op));
     LLVMTypeRef type = ir_llvm_type_like(ir_llvm_scalar_type(t, ir_shape_of(t->m, id)), operands[0]);

@@ -199,11 +199,24 @@ static LLVMValueRef dot_bytes(ir_gpu *g, bool is_signed, LLVMValueRef a, LLVMVal
     return ir_amd_call(g, is_signed ? "sdot4" : "udot4", NULL, IR_LLVM_VALUES(a, b, addend, ir_llvm_int(g->t->i1, 0)));
 }
 
+/* LLVM would narrow a product by a mixed-precision fma with +0, which loses the sign of a zero. */
+static LLVMValueRef narrow_product(ir_gpu *g, ir_id id)
+{
+    ir_llvm *t = g->t;
+    if (ir_op_of(g->m, id) != IR_OP_FCONVERT || ir_shape_of(g->m, id).bits != 16 ||
+        ir_has_flag(g->m, id, IR_ROUNDING & ~IR_ROUND_EVEN) ||
+        ir_has_float_freedoms(&t->freedoms, g->m, id, IR_NO_SIGNED_ZERO))
+        return NULL;
+    LLVMValueRef value = ir_llvm_operand(t, id, 0);
+    return LLVMBuildFPTrunc(g->b, ir_llvm_apply(t, "llvm.arithmetic.fence", &value, 1), ir_gpu_type(g, id), "");
+}
+
 /* ---- The whole */
 
 static bool translate(ir_gpu *g, ir_id id)
 {
     LLVMValueRef value = wave_operation(g, id);
+    value = value ? value : narrow_product(g, id);
     if (value)
         g->t->values[id] = ir_gpu_cast(g, value, ir_gpu_type(g, id));
     return value || ir_amd_translate_buffer_access(g, id) || ir_amd_translate_image_access(g, id) ||
@@ -252,13 +265,8 @@ void ir_llvm_compile_amdgpu(ir_llvm *t)
     ir_gpu_lower(g, "masks|ballot_bits|votes|vote_equal|elect|relative|xor|rotate|quad|scans|clusters",
                  t->stage == SpvExecutionModelKernel ? "" : "|fract", false);
 
-    /* LLVM rounds a product to 16 bits by a mixed-precision fma with +0, which loses a zero's sign and one rounding. */
-    bool mixes = !g->is_kernel && !ir_find_mode(t->m, t->entry_function, SpvExecutionModeSignedZeroInfNanPreserve) &&
-                 !ir_declares_capability(t->m, SpvCapabilityFloatControls2);
-    char features[LONGEST_NAME];
-    snprintf(features, sizeof features, "%cfma-mix-insts%s", mixes ? '+' : '-',
-             a.chip == IR_AMD_GFX942 ? "" : ",+wavefrontsize32,+cumode");
-    ir_gpu_begin(g, g->is_compute ? "amdgcn-amd-amdhsa" : "amdgcn-mesa-mesa3d", features);
+    ir_gpu_begin(g, g->is_compute ? "amdgcn-amd-amdhsa" : "amdgcn-mesa-mesa3d",
+                 a.chip == IR_AMD_GFX942 ? "" : "+wavefrontsize32,+cumode");
     if (g->is_compute)
         begin_kernel(g);
     else

@@ -58,7 +58,7 @@ static void count_object(counts *c, const ir_gpu *g)
         const char *name = LLVMGetValueName2(g->function, &length);
         LLVMSymbolIteratorRef symbol = LLVMObjectFileCopySymbolIterator(object);
         LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(object);
-        for (; !LLVMObjectFileIsSymbolIteratorAtEnd(object, symbol); LLVMMoveToNextSymbol(symbol))
+        for (; symbol && !LLVMObjectFileIsSymbolIteratorAtEnd(object, symbol); LLVMMoveToNextSymbol(symbol))
             if (strcmp(LLVMGetSymbolName(symbol), name) == 0) {
                 LLVMMoveToContainingSection(section, symbol);
                 count_code(c, g, LLVMGetSectionContents(section) + LLVMGetSymbolAddress(symbol),

@@ -1,6 +1,9 @@
 /* The tree of constructs as LLVM's blocks. Each target of a jump gets a block that begins with its phis. */
 #include "llvm/gpu/gpu.h"
 
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
 static void translate_region(ir_gpu *g, ir_id region);
 
 static LLVMBasicBlockRef add_target(ir_gpu *g, ir_id target)
@@ -14,6 +17,24 @@ static LLVMBasicBlockRef add_target(ir_gpu *g, ir_id target)
     return g->blocks[target];
 }
 
+/* Passes on what the author asks of a loop. Its description begins with itself, and is kept as the body's value. */
+static void hint_at_unrolling(ir_gpu *g, ir_id body, LLVMValueRef repeat)
+{
+    LLVMContextRef llvm = g->t->llvm;
+    ir_id loop = ir_parent(g->m, body);
+    if (!ir_has_flag(g->m, loop, IR_EXPAND | IR_DONT_EXPAND))
+        return;
+    if (!g->t->values[body]) {
+        const char *name = ir_has_flag(g->m, loop, IR_EXPAND) ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable";
+        LLVMMetadataRef hint = LLVMMDStringInContext2(llvm, name, strlen(name));
+        LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(llvm, NULL, 0), LLVMMDNodeInContext2(llvm, &hint, 1)};
+        LLVMMetadataRef description = LLVMMDNodeInContext2(llvm, parts, 2);
+        LLVMMetadataReplaceAllUsesWith(parts[0], description);
+        g->t->values[body] = LLVMMetadataAsValue(llvm, description);
+    }
+    LLVMSetMetadata(repeat, LLVMGetMDKindIDInContext(llvm, "llvm.loop", sizeof "llvm.loop" - 1), g->t->values[body]);
+}
+
 /* `edge` is a jump, or a region that is being entered. */
 static void jump(ir_gpu *g, ir_id edge, ir_id target)
 {
@@ -23,7 +44,10 @@ static void jump(ir_gpu *g, ir_id edge, ir_id target)
         LLVMValueRef value = ir_llvm_operand(g->t, edge, index++);
         LLVMAddIncoming(g->t->values[phi], &value, &from, 1);
     }
-    LLVMBuildBr(g->b, g->blocks[target]);
+    LLVMValueRef branch = LLVMBuildBr(g->b, g->blocks[target]);
+    if (edge != target && ir_op_of(g->m, target) == IR_OP_REGION &&
+        ir_op_of(g->m, ir_parent(g->m, target)) == IR_OP_LOOP)
+        hint_at_unrolling(g, target, branch);
 }
 
 static void go_on_in(ir_gpu *g, ir_id target)

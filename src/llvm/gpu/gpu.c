@@ -109,7 +109,7 @@ static void refuse_carried(const ir_gpu *g)
             ir_gpu_refuse(g, id, "instruction %u of %s", ir_literal(m, ir_operand(m, id, 1), 0),
                           ir_text(m, g->t->context, ir_operand(m, id, 0)));
         else if (opcode == SpvOpNop || opcode == SpvOpExtInst || opcode == SpvOpLifetimeStart ||
-                 opcode == SpvOpLifetimeStop || opcode == SpvOpAssumeTrueKHR)
+                 opcode == SpvOpLifetimeStop || opcode == SpvOpAssumeTrueKHR || opcode == SpvOpExpectKHR)
             continue;
         if (!instruction)
             ir_gpu_refuse(g, id, "instruction with the opcode %u", opcode);
@@ -277,14 +277,17 @@ void ir_gpu_add_kernel(ir_gpu *g, LLVMCallConv convention, const char *by_value,
         g->t->values[id] = take_argument(g, id, LLVMGetParam(g->function, count++));
 }
 
-/* The module has been optimised already: these tidy up after the lowering. */
+/*
+ * The module has been optimised already, so little more is done than to tidy up after the lowering. But variables in
+ * memory are so slow that loops are unrolled further, in case their indices then become known.
+ */
 void ir_gpu_end(ir_gpu *g, const char *more_passes)
 {
+#define TIDY "sroa,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
     char pipeline[LONGEST_LIST];
     LLVMBuildRetVoid(g->b);
-    snprintf(pipeline, sizeof pipeline,
-             "function(sroa,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-             "simplifycfg,early-cse<memssa>,adce)%s",
-             more_passes);
+    snprintf(pipeline, sizeof pipeline, "function(" TIDY "%sloop-mssa(licm),simplifycfg,early-cse<memssa>,adce)%s",
+             g->starts[IR_SPACE_SCRATCH] ? "loop(loop-rotate,loop-unroll-full)," TIDY : "", more_passes);
     ir_llvm_optimize(g->t, pipeline);
+#undef TIDY
 }

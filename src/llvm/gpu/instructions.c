@@ -137,6 +137,8 @@ void ir_gpu_translate(ir_gpu *g, ir_id id)
 {
     ir_op op = ir_op_of(g->m, id);
     /* The carried instructions that have not been refused are hints. */
+    if (ir_carried_opcode(g->m, id) == SpvOpExpectKHR)
+        g->t->values[id] = ir_llvm_operand(g->t, id, 0);
     if (ir_carried_opcode(g->m, id) != SpvOpNop || g->backend->translate(g, id))
         return;
     if (ir_is_system_value_op(op))

@@ -206,6 +206,8 @@ IR_NO_INLINE static const char *check_variable(const ir_module *m, ir_id id)
 {
     if (!ir_is_pointer(m, id))
         return "its type is not a pointer";
+    if (ir_storage(m, id) == SpvStorageClassPhysicalStorageBuffer || ir_storage(m, id) == SpvStorageClassGeneric)
+        return "its storage class is for pointers alone";
     uint32_t count = ir_operand_count(m, id);
     ir_id data = ir_pointee(m, id);
     if (count != (data ? 1U : 2U))

@@ -199,7 +199,8 @@ static LLVMValueRef dot_bytes(ir_gpu *g, bool is_signed, LLVMValueRef a, LLVMVal
     return ir_amd_call(g, is_signed ? "sdot4" : "udot4", NULL, IR_LLVM_VALUES(a, b, addend, ir_llvm_int(g->t->i1, 0)));
 }
 
-/* LLVM would narrow a product by a mixed-precision fma with +0, which loses the sign of a zero. */
+/* LLVM would narrow a product by a mixed-precision fma with +0, which loses the sign of a zero. Empty assembly hides
+ * it. */
 static LLVMValueRef narrow_product(ir_gpu *g, ir_id id)
 {
     ir_llvm *t = g->t;
@@ -208,7 +209,11 @@ static LLVMValueRef narrow_product(ir_gpu *g, ir_id id)
         ir_has_float_freedoms(&t->freedoms, g->m, id, IR_NO_SIGNED_ZERO))
         return NULL;
     LLVMValueRef value = ir_llvm_operand(t, id, 0);
-    return LLVMBuildFPTrunc(g->b, ir_llvm_apply(t, "llvm.arithmetic.fence", &value, 1), ir_gpu_type(g, id), "");
+    if (LLVMTypeOf(value) != t->f32)
+        return NULL;
+    LLVMTypeRef type = LLVMFunctionType(t->f32, &t->f32, 1, false);
+    LLVMValueRef hide = LLVMGetInlineAsm(type, "", 0, "=v,0", 4, false, false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildFPTrunc(g->b, LLVMBuildCall2(g->b, type, hide, &value, 1, ""), t->f16, "");
 }
 
 /* ---- The whole */

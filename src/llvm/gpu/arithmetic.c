@@ -1,4 +1,5 @@
 /* What a GPU computes otherwise than LLVM would by itself. */
+#include "ir/carried.h"
 #include "llvm/gpu/gpu.h"
 
 static bool is_transcendental(ir_op op)
@@ -54,6 +55,45 @@ LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id)
                          IR_LLVM_VALUES(sum, ir_llvm_operand(g->t, id, 2)));
 }
 
+/* Both give -1 for 0. */
+static LLVMValueRef find_bit(const ir_gpu *g, bool is_highest, LLVMValueRef value)
+{
+    ir_llvm *t = g->t;
+    LLVMTypeRef type = LLVMTypeOf(value);
+    LLVMValueRef zeros =
+        ir_llvm_apply(t, is_highest ? "llvm.ctlz" : "llvm.cttz", IR_LLVM_VALUES(value, ir_llvm_int(t->i1, 0)));
+    if (is_highest)
+        return LLVMBuildSub(g->b, ir_llvm_int(type, LLVMGetIntTypeWidth(ir_llvm_element(value)) - 1), zeros, "");
+    return ir_llvm_select(t, LLVMBuildIsNull(g->b, value, ""), LLVMConstAllOnes(type), zeros);
+}
+
+bool ir_gpu_is_trinary(const ir_module *m, ir_id id)
+{
+    return ir_carried_opcode(m, id) == SpvOpExtInst && ir_operand_count(m, id) == 5 &&
+           ir_text_is(m, ir_operand(m, id, 0), "SPV_AMD_shader_trinary_minmax");
+}
+
+/* They are numbered from 1: the minimum, maximum and median, each of floats, unsigned and signed integers. */
+LLVMValueRef ir_gpu_trinary(ir_gpu *g, ir_id id)
+{
+    static const char names[2][3][12] = {{"llvm.minnum", "llvm.umin", "llvm.smin"},
+                                         {"llvm.maxnum", "llvm.umax", "llvm.smax"}};
+    ir_llvm *t = g->t;
+    uint32_t number = ir_literal(g->m, ir_operand(g->m, id, 1), 0) - 1;
+    const char *least = names[0][number % 3];
+    const char *most = names[1][number % 3];
+    LLVMValueRef x[3];
+    for (uint32_t i = 0; i < 3; i++)
+        x[i] = ir_llvm_operand(t, id, 2 + i);
+    LLVMValueRef low = ir_llvm_apply(t, least, x, 2);
+    LLVMValueRef high = ir_llvm_apply(t, most, x, 2);
+    if (number < 3)
+        return ir_llvm_apply(t, least, IR_LLVM_VALUES(low, x[2]));
+    if (number < 6)
+        return ir_llvm_apply(t, most, IR_LLVM_VALUES(high, x[2]));
+    return ir_llvm_apply(t, most, IR_LLVM_VALUES(low, ir_llvm_apply(t, least, IR_LLVM_VALUES(high, x[2]))));
+}
+
 static bool is_plain_dot(const ir_module *m, ir_id id)
 {
     return ir_op_of(m, id) == IR_OP_SDOT || ir_op_of(m, id) == IR_OP_UDOT;
@@ -64,6 +104,8 @@ LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
     ir_gpu *g = t->target;
     ir_op op = ir_op_of(t->m, id);
     ir_shape shape = ir_shape_of(t->m, id);
+    if (op == IR_OP_FIND_LSB || op == IR_OP_FIND_UMSB)
+        return find_bit(g, op == IR_OP_FIND_UMSB, operands[0]);
     if (op == IR_OP_U_MUL_HI || op == IR_OP_S_MUL_HI)
         return multiply_high(g, op == IR_OP_S_MUL_HI, operands[0], operands[1]);
     /* The instruction for a dot product also adds. One without another use is then dead. */

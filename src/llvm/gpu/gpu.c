@@ -58,6 +58,9 @@ static void check_entry_point(const ir_gpu *g)
     for (uint32_t i = 0; i < IR_COUNT_OF(modes); i++)
         if (ir_find_mode(t->m, t->entry_function, modes[i]))
             ir_gpu_refuse(g, IR_NONE, "execution mode %s", ir_spv_enumerant_name(SpvKindExecutionMode, modes[i]));
+    /* Its buffers and handles would be numbered for another calling convention. */
+    if (ir_has_lowered_memory(t->m))
+        ir_gpu_refuse(g, IR_NONE, "place for memory that has been lowered already");
     if (t->m->addressing_model == SpvAddressingModelPhysical32)
         ir_gpu_refuse(g, IR_NONE, "32-bit pointers (Physical32)");
     ir_id required = ir_find_mode(t->m, t->entry_function, SpvExecutionModeSubgroupSize);
@@ -105,6 +108,8 @@ static void refuse_carried(const ir_gpu *g)
         const spv_instruction *instruction = ir_spv_instruction(SPV_SET_CORE, opcode);
         if (opcode == SpvOpExtInst && ir_text_is(m, ir_operand(m, id, 0), "OpenCL.std"))
             instruction = ir_spv_instruction(SPV_SET_OPENCL, ir_literal(m, ir_operand(m, id, 1), 0));
+        else if (ir_gpu_is_trinary(m, id))
+            continue;
         else if (opcode == SpvOpExtInst && !ir_text_begins(m, ir_operand(m, id, 0), "NonSemantic."))
             ir_gpu_refuse(g, id, "instruction %u of %s", ir_literal(m, ir_operand(m, id, 1), 0),
                           ir_text(m, g->t->context, ir_operand(m, id, 0)));
@@ -150,7 +155,9 @@ void ir_gpu_lower(ir_gpu *g, const char *subgroup_operations, const char *operat
 
     char kept[LONGEST_LIST];
     snprintf(kept, sizeof kept,
-             IR_LLVM_OPERATIONS "|bitcast|u_mul_hi|s_mul_hi|sdot|udot|sudot|sdot_sat|udot_sat|sudot_sat%s", operations);
+             IR_LLVM_OPERATIONS
+             "|bitcast|find_lsb|find_umsb|u_mul_hi|s_mul_hi|sdot|udot|sudot|sdot_sat|udot_sat|sudot_sat%s",
+             operations);
     ir_llvm_lower_for(t, &(shale_target){sizeof(shale_target),
                                          SHALE_TARGET_INT8 | SHALE_TARGET_INT16 | SHALE_TARGET_FLOAT16 |
                                              SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS |

@@ -116,6 +116,9 @@ LLVMValueRef ir_gpu_bits(const ir_gpu *g, LLVMValueRef word, uint32_t first, uin
 
 /* For ir_llvm_hooks. */
 LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands);
+/* The minimum, maximum or median of three, from SPV_AMD_shader_trinary_minmax. */
+bool ir_gpu_is_trinary(const ir_module *m, ir_id id);
+LLVMValueRef ir_gpu_trinary(ir_gpu *g, ir_id id);
 /* An integer dot product. */
 LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id);
 

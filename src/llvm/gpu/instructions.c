@@ -136,7 +136,9 @@ static bool extract_from_aggregate(ir_gpu *g, ir_id id)
 void ir_gpu_translate(ir_gpu *g, ir_id id)
 {
     ir_op op = ir_op_of(g->m, id);
-    /* The carried instructions that have not been refused are hints. */
+    if (ir_gpu_is_trinary(g->m, id))
+        g->t->values[id] = ir_gpu_trinary(g, id);
+    /* The other carried instructions that have not been refused are hints. */
     if (ir_carried_opcode(g->m, id) == SpvOpExpectKHR)
         g->t->values[id] = ir_llvm_operand(g->t, id, 0);
     if (ir_carried_opcode(g->m, id) != SpvOpNop || g->backend->translate(g, id))

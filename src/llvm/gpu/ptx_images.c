@@ -268,6 +268,8 @@ bool ir_ptx_translate_image_access(ir_gpu *g, ir_id id)
         ir_gpu_refuse(g, id, "multisampled images or attachments");
     if (moves_texels && (ir_literal(m, id, 0) & IR_TEXTURE_SPARSE || shape.bits > 32))
         ir_gpu_refuse(g, id, "sparse images or 64-bit texels");
+    if (shape.lanes > 4)
+        ir_gpu_refuse(g, id, "texels or sizes of more than 4 components");
     if (op >= IR_OP_IMAGE_READ && source(&w, IR_SOURCE_LOD))
         ir_gpu_refuse(g, id, "levels of storage images");
 

@@ -1,4 +1,4 @@
-"""shale compile for AMD GPUs and as PTX. No GPU runs here, so these look at the code; ptxas judges it where it is found."""
+"""shale compile for AMD GPUs and as PTX. These read the code, and ptxas judges it where it is installed."""
 
 from __future__ import annotations
 

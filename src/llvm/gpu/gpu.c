@@ -59,7 +59,10 @@ static void check_entry_point(const ir_gpu *g)
         if (ir_find_mode(t->m, t->entry_function, modes[i]))
             ir_gpu_refuse(g, IR_NONE, "execution mode %s", ir_spv_enumerant_name(SpvKindExecutionMode, modes[i]));
     /* Its buffers and handles would be numbered for another calling convention. */
-    if (ir_has_lowered_memory(t->m))
+    bool is_placed = ir_has_lowered_memory(t->m);
+    IR_FOR_EACH(t->m, global, IR_GLOBALS)
+        is_placed |= ir_find_placement(t->m, global) != IR_NONE;
+    if (is_placed)
         ir_gpu_refuse(g, IR_NONE, "place for memory that has been lowered already");
     if (t->m->addressing_model == SpvAddressingModelPhysical32)
         ir_gpu_refuse(g, IR_NONE, "32-bit pointers (Physical32)");

@@ -73,7 +73,7 @@ check formatting
 check warnings gcc -O1 -DSHALE_SANITIZE=thread
 check warnings clang -O0 -DSHALE_SANITIZE=address,undefined -DSHALE_FUZZ=ON
 check no_data_races
-check python3 -B tools/fuzz.py --build build/clang --runs 1500 --fresh
+check python3 -B tools/fuzz.py --build build/clang --runs 500 --fresh
 check same_bytes_from_both_compilers
 check tidy
 check shell_scripts

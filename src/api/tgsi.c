@@ -60,9 +60,13 @@ char *ir_write_tgsi(ir_module *m, size_t *length)
     const ir_scratch_mark mark = ir_scratch_save(m->context);
     const char *header = ir_tgsi_header(m);
     ir_specialize(m, NULL, 0, true);
+    ir_tgsi_split_products(m);
     RUN(m, "registers-to-ssa", "inline", "localize-variables", "lower-var-copies", "split-variables",
         "variables-to-ssa", "simplify", "dead-code", "dead-globals", "lower-tex(gather_offsets)", "lower-samplers",
         "uniforms-to-ubo", "lower-atomic-counters", "assign-locations");
+    /* Many drivers lack LDEXP, so it is only written where it was read. */
+    if (!header)
+        RUN(m, "lower-alu(ops=ldexp)");
     /* Only TGSI's own arrays of inputs and outputs are declared as arrays, and no lane can be indexed. */
     if (!header || strstr(header, "CLIPDIST"))
         RUN(m, "lower-indirect-derefs(modes=in|out, max_length=4096)", "dead-code");

@@ -445,7 +445,7 @@ static void parse_instruction(parser *s)
     for (const char *type = info->sources; *type; type++) {
         if (info->result[0] || in.count > 1)
             expect(s, ",");
-        in.operands[in.count++] = parse_operand(s, false);
+        in.operands[in.count++] = parse_operand(s, in.op == TGSI_DFRACEXP && *type == 'r');
     }
     if (tgsi_is_texture_op(in.op)) {
         expect(s, ",");
@@ -490,8 +490,9 @@ void ir_tgsi_parse(tgsi_program *p, const char *text, size_t length)
                 unexpected(s, "a stage such as VERT or FRAG");
             p->stage = stage;
         } else if (accept(s, "PROPERTY")) {
+            /* A hint from the program that it was linked in, and one that virglrenderer refuses. */
+            is_kept = !sees(s, "NEXT_SHADER");
             parse_property(s);
-            is_kept = true;
         } else if (accept(s, "DCL")) {
             is_kept = parse_declaration(s) > TGSI_ADDR;
         } else if (accept(s, "IMM")) {

@@ -19,6 +19,9 @@ ir_module *ir_tgsi_read(ir_context *context, const char *text, size_t length);
 /* The kept properties and declarations, in scratch memory, or NULL. */
 const char *ir_tgsi_header(const ir_module *m);
 
+/* Turns each half of an extended product into its own instruction, before `lower-aggregates` would expand it. */
+void ir_tgsi_split_products(ir_module *m);
+
 /* Takes a module with one entry point, after the passes of api/tgsi.c. Gives a block of the module's context. */
 char *ir_tgsi_write(ir_module *m, size_t *length);
 

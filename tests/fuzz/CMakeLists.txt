@@ -8,7 +8,7 @@ if(NOT SHALE_FUZZ)
 endif()
 add_custom_target(fuzzers)
 
-foreach(name spirv text binary passes amber)
+foreach(name spirv text binary passes amber tgsi)
     add_executable(fuzz-${name} ${name}.c)
     target_link_libraries(fuzz-${name} PRIVATE shale_fuzz_support)
     target_link_options(fuzz-${name} PRIVATE $<$<BOOL:${SHALE_FUZZ}>:-fsanitize=fuzzer>)

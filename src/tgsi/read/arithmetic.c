@@ -7,14 +7,20 @@ static bool is_comparison(ir_op op)
            ir_op_infos[op].signature == IR_SIGNATURE_FLOAT_COMPARE;
 }
 
-static ir_id high_product(tgsi_reader *r, ir_id x, ir_id y)
+/* A struct for two results. The first type must decide the second. */
+static ir_id pair_type(tgsi_reader *r, ir_id type, ir_id second)
 {
-    ir_id type = ir_type_of(r->m, x);
     ir_id pair = ir_map_get(&r->variables, ir_pair(TGSI_NO_FILE, type));
     if (!pair) {
-        pair = ir_intern(r->m, IR_RECIPE(.op = IR_OP_TYPE_STRUCT, .flags = IR_DISTINCT, IR_OPERANDS(type, type)));
+        pair = ir_intern(r->m, IR_RECIPE(.op = IR_OP_TYPE_STRUCT, .flags = IR_DISTINCT, IR_OPERANDS(type, second)));
         ir_map_set(r->p.context, &r->variables, ir_pair(TGSI_NO_FILE, type), pair);
     }
+    return pair;
+}
+
+static ir_id high_product(tgsi_reader *r, ir_id x, ir_id y)
+{
+    ir_id pair = pair_type(r, ir_type_of(r->m, x), ir_type_of(r->m, x));
     ir_op op = r->in->op == TGSI_UMUL_HI ? IR_OP_UMUL_EXTENDED : IR_OP_SMUL_EXTENDED;
     return ir_build_extract(&r->b, ir_build(&r->b, IR_RECIPE(.op = op, .type = pair, IR_OPERANDS(x, y))), 1);
 }
@@ -91,12 +97,27 @@ static ir_id compute_at(tgsi_reader *r, uint32_t narrow, uint32_t wide)
     return compute(r, sources);
 }
 
+/* The only instruction with two results. */
+static void read_fraction_and_exponent(tgsi_reader *r)
+{
+    ir_id x = ir_tgsi_source(r, 2, 'd', 3);
+    ir_id type = pair_type(r, ir_type_of(r->m, x), ir_int_type(r->m, 32, true));
+    ir_id parts = ir_build(&r->b, IR_RECIPE(.op = IR_OP_FREXP, .type = type, IR_OPERANDS(x)));
+    ir_tgsi_result(r, ir_build_extract(&r->b, parts, 0), 15);
+    const tgsi_instruction *in = r->in;
+    r->in = &(const tgsi_instruction){.operands = {in->operands[1]}};
+    ir_tgsi_result(r, ir_build_extract(&r->b, parts, 1), 15);
+    r->in = in;
+}
+
 static void read_pairs(tgsi_reader *r)
 {
     const tgsi_op_info *info = &ir_tgsi_ops[r->in->op];
     uint32_t mask = r->in->operands[0].mask;
     uint32_t pairs = (mask & 3 ? 3 : 0) | (mask & 12 ? 12 : 0);
-    if (tgsi_is_wide(info->result[0])) {
+    if (r->in->op == TGSI_DFRACEXP) {
+        read_fraction_and_exponent(r);
+    } else if (tgsi_is_wide(info->result[0])) {
         uint32_t narrow = r->in->op == TGSI_DLDEXP ? pairs & 5 : (pairs & 1) | (pairs >> 1 & 2);
         ir_tgsi_result(r, compute_at(r, narrow, pairs), pairs);
     } else if (is_comparison((ir_op)info->ir_op)) {

@@ -1,6 +1,9 @@
 /* Chooses instructions for what only computes. A boolean is all ones or zero. */
 #include "tgsi/write/writer.h"
 
+#include "ir/rewrite.h"
+#include "lower/expression.h"
+
 #include <string.h>
 
 enum { ONE = 0x3F800000 };
@@ -15,6 +18,11 @@ static bool is_constant(const ir_module *m, ir_id value, uint64_t wanted)
 {
     uint64_t bits = 0;
     return ir_known_splat(m, value, &bits) && bits == wanted;
+}
+
+static bool is_float_zero(const ir_module *m, ir_id value)
+{
+    return is_constant(m, value, 0) || is_constant(m, value, 1U << 31);
 }
 
 /* TGSI_OP_COUNT if there is none. */
@@ -37,6 +45,33 @@ static tgsi_value *modified(tgsi_writer *w, const tgsi_value *v, uint8_t modifie
             word->modifiers = modifier == TGSI_NEGATE ? word->modifiers ^ modifier : modifier;
     }
     return result;
+}
+
+/* For the types that have no modifier. Subtractions of one value share the instruction. */
+static tgsi_value *negated(tgsi_writer *w, tgsi_op op, tgsi_value *v)
+{
+    if (!v->negation || v->negation->region != w->region)
+        v->negation = TGSI_APPLY(w, op, v);
+    return v->negation;
+}
+
+static ir_id split_product(ir_builder *b, ir_id id, const void *user)
+{
+    (void)user;
+    const ir_module *m = b->m;
+    ir_id pair = ir_operand(m, id, 0);
+    ir_op op = ir_op_of(m, pair);
+    if ((op != IR_OP_UMUL_EXTENDED && op != IR_OP_SMUL_EXTENDED) || !ir_literal_count(m, id) ||
+        ir_shape_of(m, id).bits != 32)
+        return id;
+    op = !ir_literal(m, id, 0) ? IR_OP_IMUL : op == IR_OP_UMUL_EXTENDED ? IR_OP_U_MUL_HI : IR_OP_S_MUL_HI;
+    ir_id half = IR_EMIT(b, IR_APPLY(op, ir_operand(m, pair, 0), ir_operand(m, pair, 1)));
+    return ir_literal_count(m, id) > 1 ? ir_build_extract(b, half, ir_literal(m, id, 1)) : half;
+}
+
+void ir_tgsi_split_products(ir_module *m)
+{
+    ir_rewrite_each(m, IR_OP_EXTRACT, split_product, NULL);
 }
 
 /* ---- Words that only change places */
@@ -109,9 +144,9 @@ tgsi_value *ir_tgsi_sign_test(tgsi_writer *w, ir_id condition)
     const ir_module *m = w->m;
     if (ir_op_of(m, condition) != IR_OP_FLT || letter_of(m, ir_operand(m, condition, 0)) != 'f')
         return NULL;
-    if (is_constant(m, ir_operand(m, condition, 1), 0))
+    if (is_float_zero(m, ir_operand(m, condition, 1)))
         return ir_tgsi_value(w, ir_operand(m, condition, 0));
-    return is_constant(m, ir_operand(m, condition, 0), 0)
+    return is_float_zero(m, ir_operand(m, condition, 0))
                ? modified(w, ir_tgsi_value(w, ir_operand(m, condition, 1)), TGSI_NEGATE)
                : NULL;
 }
@@ -277,10 +312,10 @@ tgsi_value *ir_tgsi_write_arithmetic(tgsi_writer *w)
         break;
     case IR_OP_FSUB:
         return TGSI_APPLY(w, is_wide ? TGSI_DADD : TGSI_ADD, s[0],
-                          is_wide ? TGSI_APPLY(w, TGSI_DNEG, s[1]) : modified(w, s[1], TGSI_NEGATE));
+                          is_wide ? negated(w, TGSI_DNEG, s[1]) : modified(w, s[1], TGSI_NEGATE));
     case IR_OP_ISUB:
         return TGSI_APPLY(w, is_wide ? TGSI_U64ADD : TGSI_UADD, s[0],
-                          TGSI_APPLY(w, is_wide ? TGSI_I64NEG : TGSI_INEG, s[1]));
+                          negated(w, is_wide ? TGSI_I64NEG : TGSI_INEG, s[1]));
     case IR_OP_DOT:
         return is_wide ? write_double_dot(w, s)
                        : write_reduction(w, s[0]->count > 1 ? TGSI_DP2 + s[0]->count - 2 : TGSI_MUL, 1, s);

@@ -164,6 +164,13 @@ static uint32_t only_writer(const improver *s, const tgsi_operand *o, uint32_t a
                : absent;
 }
 
+/* The built-in that a result goes to, or NULL. Drivers take few forms of write to these. */
+static const tgsi_semantic *built_in_of(const improver *s, const tgsi_operand *to)
+{
+    const tgsi_declaration *d = to->file == TGSI_OUT ? ir_tgsi_declaration(&s->w->p, TGSI_OUT, to->index.offset) : NULL;
+    return d && d->semantic->is_built_in && d->semantic->place != SpvBuiltInPosition ? d->semantic : NULL;
+}
+
 /* ---- Joining. Each looks back from the instruction at `at`. */
 
 /* Reads an array or an output where it is, rather than a copy. */
@@ -198,7 +205,10 @@ static bool are_alike(const tgsi_instruction *a, const tgsi_instruction *b)
 static void merge_lanes(improver *s, uint32_t at)
 {
     tgsi_instruction *in = &s->code[at];
-    for (uint32_t before = at; tgsi_form_of(in) == TGSI_FORM_LANES && before-- && at - before <= WINDOW;) {
+    const tgsi_semantic *built_in = built_in_of(s, &in->operands[0]);
+    if (tgsi_form_of(in) != TGSI_FORM_LANES || (built_in && built_in->is_patch))
+        return;
+    for (uint32_t before = at; before-- && at - before <= WINDOW;) {
         tgsi_instruction *other = &s->code[before];
         if (!are_alike(in, other) || reads(in, other))
             continue;
@@ -252,6 +262,7 @@ static void absorb_move(improver *s, uint32_t at)
     tgsi_instruction *in = &s->code[from];
     tgsi_instruction write = {.count = 1, .operands = {move->operands[0]}};
     if (!can_pass(s, &write, from, at) || s->values[o->index.offset].readers != 1 || !is_pure(in) ||
+        built_in_of(s, &move->operands[0]) ||
         (move->saturates &&
          (ir_tgsi_ops[in->op].result[0] != 'f' || tgsi_form_of(in) > TGSI_FORM_SCALAR || in->op == TGSI_UCMP)))
         return;

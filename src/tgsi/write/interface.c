@@ -46,10 +46,14 @@ static const ir_io_node *declaration_in_hand(const tgsi_writer *w, ir_id id)
     return &w->interface.nodes.items[node];
 }
 
-static void count_distances(tgsi_writer *w)
+/* Counts the distances. Drivers expect the position in the first output. */
+static void survey_built_ins(tgsi_writer *w)
 {
     const ir_module *m = w->m;
+    bool has_position = false;
     IR_WALK(m, id, w->main) {
+        has_position |= ir_op_of(m, id) == IR_OP_STORE_OUTPUT && ir_io_of(m, id).flags & IR_IO_BUILT_IN &&
+                        ir_io_of(m, id).location == SpvBuiltInPosition;
         if (ir_is_io_op(ir_op_of(m, id)) && is_distance(ir_io_of(m, id))) {
             uint32_t *counts = ir_io_of(m, id).location == SpvBuiltInClipDistance ? w->clip_counts : w->cull_counts;
             counts[ir_is_output_op(ir_op_of(m, id))] = declaration_in_hand(w, id)->io.slots;
@@ -61,6 +65,8 @@ static void count_distances(tgsi_writer *w)
     if (w->clip_counts[is_output] + w->cull_counts[is_output])
         ir_tgsi_declare(w, "PROPERTY NUM_CLIPDIST_ENABLED %u\nPROPERTY NUM_CULLDIST_ENABLED %u",
                         w->clip_counts[is_output], w->cull_counts[is_output]);
+    if (has_position)
+        ir_tgsi_declare(w, "DCL OUT[0], POSITION%s", w->has_invariant_output ? ", INVARIANT" : "");
 }
 
 static void declare_properties(tgsi_writer *w)
@@ -79,7 +85,7 @@ static void declare_properties(tgsi_writer *w)
             w, "PROPERTY CS_FIXED_BLOCK_WIDTH %u\nPROPERTY CS_FIXED_BLOCK_HEIGHT %u\nPROPERTY CS_FIXED_BLOCK_DEPTH %u",
             info.workgroup_size[0], info.workgroup_size[1], info.workgroup_size[2]);
     }
-    count_distances(w);
+    survey_built_ins(w);
 }
 
 void ir_tgsi_begin_interface(tgsi_writer *w)

@@ -144,7 +144,10 @@ tgsi_operand ir_tgsi_resource(tgsi_writer *w, const tgsi_value *handle)
     return o;
 }
 
-/* ---- Temporaries. A pointer's `dimension` is the number of its array. */
+/*
+ * ---- Temporaries. A pointer's `dimension` is the number of its array. If it picks a lane at run time, its third word
+ * is that lane, and the fourth's index the number of lanes.
+ */
 
 static uint32_t slot_count(const tgsi_writer *w, ir_id type)
 {
@@ -177,15 +180,17 @@ tgsi_value *ir_tgsi_variable(tgsi_writer *w, ir_id variable)
     uint32_t storage = ir_storage(m, variable);
     if (file_of(m, variable))
         return resource_variable(w, variable, file_of(m, variable));
-    if (ir_op_of(m, ir_without_arrays(m, ir_pointee(m, variable))) == IR_OP_TYPE_SAMPLER)
-        ir_tgsi_lacks(w, "samplers apart from their textures");
+    tgsi_value *v = ir_tgsi_undefined(w, 0);
+    if (ir_op_of(m, ir_without_arrays(m, ir_pointee(m, variable))) == IR_OP_TYPE_SAMPLER) {
+        v->words[0] = (tgsi_word){TGSI_SVIEW, .dimension = variable};
+        return v;
+    }
     if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
-        ir_tgsi_lacks(w, "variable of this kind");
+        ir_tgsi_lacks(w, ir_operand(m, variable, 0) ? "uniforms with initializers" : "variable of this kind");
     uint32_t first = w->array_ends.count ? w->array_ends.items[w->array_ends.count - 1] : 0;
     ir_push(m->context, &w->array_ends, first + slot_count(w, ir_pointee(m, variable)));
     if (first > TGSI_MAX_REGISTERS)
         ir_tgsi_lacks(w, "more than 32,768 temporaries");
-    tgsi_value *v = ir_tgsi_undefined(w, 0);
     v->words[0] = (tgsi_word){TGSI_TEMP, .dimension = w->array_ends.count, .index = first};
     if (ir_operand(m, variable, 0))
         initialize(w, ir_tgsi_register((tgsi_word){TGSI_TEMP, .index = first}, 4), ir_operand(m, variable, 0));
@@ -199,8 +204,11 @@ static tgsi_value *write_element(tgsi_writer *w, tgsi_value *v)
     uint32_t constant = 0;
     ir_id dynamic = ir_tgsi_split_sum(m, ir_operand(m, w->id, 1), &constant);
     if (ir_op_of(m, whole) == IR_OP_TYPE_VECTOR) {
-        if (dynamic)
-            ir_tgsi_lacks(w, "run-time index into a vector in an array");
+        if (dynamic) {
+            v->words[2] = ir_tgsi_argument(w, 1)->words[0];
+            v->words[3].index = ir_part_count(m, whole);
+            return v;
+        }
         v->words[0].lane = (uint8_t)(constant % ir_part_count(m, whole) * ir_tgsi_word_count(w, ir_pointee(m, w->id)));
         return v;
     }
@@ -220,6 +228,22 @@ static tgsi_value *write_element(tgsi_writer *w, tgsi_value *v)
         index = TGSI_APPLY(w, TGSI_UADD, index, &(tgsi_value){1, .words = {v->words[1]}});
     v->words[1] = index->words[0];
     return v;
+}
+
+/* Loads or stores a lane that is chosen at run time, by a selection for each lane. */
+static tgsi_value *access_any_lane(tgsi_writer *w, tgsi_operand o, const tgsi_value *pointer, uint32_t size)
+{
+    tgsi_value *result = NULL;
+    tgsi_value *index = &(tgsi_value){1, .words = {pointer->words[2]}};
+    for (uint32_t lane = 0; lane < pointer->words[3].index; lane++) {
+        tgsi_value *is_it = ir_tgsi_slice(w, TGSI_APPLY(w, TGSI_USEQ, index, ir_tgsi_number(w, lane)), 0, size);
+        tgsi_value *held = ir_tgsi_fetch(w, o, lane * size, size);
+        if (ir_op_of(w->m, w->id) == IR_OP_STORE)
+            ir_tgsi_move(w, o, lane * size, TGSI_APPLY(w, TGSI_UCMP, is_it, ir_tgsi_argument(w, 1), held));
+        else
+            result = result ? TGSI_APPLY(w, TGSI_UCMP, is_it, held, result) : held;
+    }
+    return result;
 }
 
 tgsi_value *ir_tgsi_write_pointer(tgsi_writer *w)
@@ -242,6 +266,8 @@ tgsi_value *ir_tgsi_write_pointer(tgsi_writer *w)
     o.array = v->words[0].dimension;
     ir_tgsi_add_to_index(w, &o.index, v->words[1], 0);
     uint32_t count = ir_tgsi_word_count(w, whole);
+    if (v->words[3].index)
+        return access_any_lane(w, o, v, count);
     if (op == IR_OP_LOAD)
         return ir_tgsi_fetch(w, o, v->words[0].lane, count);
     ir_tgsi_move(w, o, v->words[0].lane, ir_tgsi_argument(w, 1));

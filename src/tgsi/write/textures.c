@@ -163,13 +163,25 @@ static tgsi_value *write_access(tgsi_writer *w, ir_op op, ir_id image)
     return finish(w, &d, image);
 }
 
+/* A unit has one sampler. One that stands apart is named by its variable and element, and takes its texture's unit. */
+static tgsi_value *combine(tgsi_writer *w)
+{
+    tgsi_value *texture = ir_tgsi_argument(w, 0);
+    const tgsi_value *sampler = ir_tgsi_argument(w, 1);
+    tgsi_word *known = &w->samplers[texture->words[0].index % TGSI_MAX_UNITS];
+    if (sampler->words[1].file || (known->file && memcmp(known, sampler->words, sizeof *known) != 0))
+        ir_tgsi_lacks(w, "texture with more than one sampler");
+    *known = sampler->words[0];
+    return texture;
+}
+
 tgsi_value *ir_tgsi_write_texture(tgsi_writer *w)
 {
     const ir_module *m = w->m;
     ir_op op = ir_op_of(m, w->id);
     ir_id image = ir_operand(m, w->id, 0);
     if (op == IR_OP_SAMPLED_IMAGE)
-        ir_tgsi_lacks(w, "samplers apart from their textures");
+        return combine(w);
     if (op == IR_OP_IMAGE || op == IR_OP_TEXEL_POINTER)
         return op == IR_OP_IMAGE ? ir_tgsi_value(w, image) : ir_tgsi_undefined(w, 0);
     if (op == IR_OP_IMAGE_FORMAT || op == IR_OP_IMAGE_ORDER || op == IR_OP_IS_RESIDENT)

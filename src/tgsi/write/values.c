@@ -183,8 +183,17 @@ tgsi_operand ir_tgsi_operand(tgsi_writer *w, tgsi_value *v, char type)
     for (uint32_t i = 0; tgsi_is_wide(type) && o.file != TGSI_IMM && i < v->count; i += 2)
         rest |= o.swizzle[i] % 2 || o.swizzle[i + 1] != o.swizzle[i] + 1;
     if (rest || (o.modifiers && type != 'f')) {
-        const tgsi_value *gathered = ir_tgsi_new_registers(w, v->count);
-        ir_tgsi_move(w, ir_tgsi_register(gathered->words[0], 4), 0, v);
+        /* Modifiers that all words share stay on the operand, since only plain moves can vanish. */
+        uint8_t shared = type == 'f' ? o.modifiers : 0;
+        for (uint32_t i = 0; i < v->count; i++)
+            shared = v->words[i].modifiers == shared ? shared : 0;
+        tgsi_value plain = *v;
+        tgsi_value *gathered = ir_tgsi_new_registers(w, v->count);
+        for (uint32_t i = 0; i < v->count; i++) {
+            plain.words[i].modifiers ^= shared;
+            gathered->words[i].modifiers = shared;
+        }
+        ir_tgsi_move(w, ir_tgsi_register(gathered->words[0], 4), 0, &plain);
         o = first_group(w, gathered->words, mask, &rest);
         /* Later uses share the copy, if they cannot run without it. */
         if (v->region == w->region)
@@ -205,13 +214,10 @@ tgsi_value *ir_tgsi_apply(tgsi_writer *w, tgsi_op op, tgsi_value *const sources[
     uint32_t source_count = (uint32_t)strlen(info->sources);
     uint32_t size = tgsi_is_wide(info->result[0]) ? 2 : 1;
     uint32_t lanes = 1;
-    /* Drivers disagree on where the second 32-bit lane of a 64-bit instruction is, so those go one at a time. */
-    uint32_t step = info->form == TGSI_FORM_SCALAR ? 1 : 4 / size;
-    for (uint32_t i = 0; i < source_count; i++) {
-        uint32_t source_size = tgsi_is_wide(info->sources[i]) ? 2 : 1;
-        lanes = IR_MAX(lanes, sources[i]->count / source_size);
-        step = source_size == size || (size == 2 && source_count == 1) ? step : 1;
-    }
+    /* Drivers disagree on the second number of a 64-bit instruction, and some lack it, so those go one at a time. */
+    uint32_t step = info->form == TGSI_FORM_LANES ? 4 : 1;
+    for (uint32_t i = 0; i < source_count; i++)
+        lanes = IR_MAX(lanes, sources[i]->count >> tgsi_is_wide(info->sources[i]));
     tgsi_value *result = ir_tgsi_undefined(w, lanes * size);
     for (uint32_t lane = 0; lane < lanes; lane += step) {
         uint32_t count = IR_MIN(step, lanes - lane);

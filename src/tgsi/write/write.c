@@ -8,6 +8,8 @@
 #include "ir/memory.h"
 #include "ir/restructure.h"
 
+#define MINUS_ONE 0xBF800000U
+
 /* A BGNLOOP that is still open. */
 typedef struct loop {
     struct loop *outer;
@@ -150,13 +152,16 @@ static void write_if(tgsi_writer *w, ir_id id, loop *around)
 {
     const ir_module *m = w->m;
     ir_id arm = ir_first_region(m, id);
-    tgsi_value *sign = only_kills(m, arm) ? ir_tgsi_sign_test(w, ir_operand(m, id, 0)) : NULL;
-    if (sign && !around) {
-        put_with(w, TGSI_KILL_IF, sign);
-        return;
-    }
+
     bool is_inverted = false;
     tgsi_value *condition = ir_tgsi_condition(w, ir_operand(m, id, 0), &is_inverted);
+    if (only_kills(m, arm) && (!around || w->is_from_tgsi)) {
+        tgsi_value *signs[] = {ir_tgsi_number(w, MINUS_ONE), ir_tgsi_number(w, 0)};
+        tgsi_value *sign = ir_tgsi_sign_test(w, ir_operand(m, id, 0));
+        put_with(w, TGSI_KILL_IF,
+                 sign ? sign : TGSI_APPLY(w, TGSI_UCMP, condition, signs[is_inverted], signs[!is_inverted]));
+        return;
+    }
     arm = is_inverted ? ir_other_arm(m, arm) : arm;
     put_with(w, TGSI_UIF, condition);
     write_region(w, arm, around);

@@ -23,7 +23,8 @@ typedef struct tgsi_word {
 /* A pointer or a resource has no count. Its first word is a register, and the second is what to add at run time. */
 typedef struct tgsi_value {
     uint32_t count;
-    ir_id region; /* Where it was made. */
+    ir_id region;                /* Where it was made. */
+    struct tgsi_value *negation; /* Once an instruction has made it. */
     tgsi_word words[TGSI_MAX_WORDS];
 } tgsi_value;
 
@@ -40,6 +41,7 @@ typedef struct tgsi_writer {
     tgsi_word addresses[3];                  /* What each ADDR is known to hold. */
     uint32_t clip_counts[2], cull_counts[2]; /* Of inputs and outputs. */
     uint32_t constant_sizes[TGSI_MAX_UNITS];
+    tgsi_word samplers[TGSI_MAX_UNITS]; /* The one that each texture has been used with. */
 } tgsi_writer;
 
 /* ---- values.c */

@@ -275,7 +275,7 @@ const cli_command cli_opt_command = {
     .help = "usage: shale opt IN -o OUT [FLAGS]\n\n"
             "Optimises a module, by default with -O. OUT may be IN, and `-` is standard input or output.\n"
             "The format follows the extension: .spv (SPIR-V), .ir (text), .irb (binary IR), .dot (Graphviz),\n"
-            ".h (a C header). IN may also be GLSL, HLSL or OpenCL C.\n"
+            ".tgsi (Gallium's TGSI), .h (a C header). IN may also be GLSL, HLSL or OpenCL C.\n"
             "If IN is a directory, every .spv below it goes to the same place below OUT.\n\n" OWN_FLAGS,
     .takes_settings = true,
     .run = run_opt};

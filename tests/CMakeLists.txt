@@ -47,7 +47,7 @@ foreach(script IN LISTS command_tests)
     string(REGEX REPLACE "^test_" "cli-" name ${name})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT "SHALE=${PROJECT_BINARY_DIR}/shale;SHALE_HAS_PNG=$<BOOL:${PNG_FOUND}>")
+        ENVIRONMENT "SHALE=${PROJECT_BINARY_DIR}/shale;SHALE_HAS_PNG=$<BOOL:${PNG_FOUND}>;SHALE_HAS_TGSI=$<BOOL:${SHALE_TGSI}>")
 endforeach()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -65,6 +65,7 @@ test)
     install_build_tools
     apt_install ninja-build libcmocka-dev libpng-dev libvulkan-dev llvm-19-dev pkgconf python3 git g++ dpkg-dev file
     apt_install clang-14 llvm-spirv-14 llvm-15 groff-base zsh fish
+    apt_install libvirglrenderer1 libegl-mesa0 libgl1-mesa-dri libgl1
     if ! install_khronos_tools; then
         apt_install spirv-tools glslang-tools
         echo "Without micromamba the tests use Debian's Khronos tools, which reject many current modules."

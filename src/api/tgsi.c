@@ -59,6 +59,7 @@ char *ir_write_tgsi(ir_module *m, size_t *length)
     check_entry_point(m);
     const ir_scratch_mark mark = ir_scratch_save(m->context);
     const char *header = ir_tgsi_header(m);
+    const bool has_int64 = ir_declares_capability(m, SpvCapabilityInt64);
     ir_specialize(m, NULL, 0, true);
     ir_tgsi_split_products(m);
     RUN(m, "registers-to-ssa", "inline", "localize-variables", "lower-var-copies", "split-variables",
@@ -72,7 +73,11 @@ char *ir_write_tgsi(ir_module *m, size_t *length)
         RUN(m, "lower-indirect-derefs(modes=in|out, max_length=4096)", "dead-code");
     RUN(m, "lower-io", "lower-system-values", "lower-compute-ids(local=id)", "lower-matrices", "lower-aggregates",
         "lower-explicit-io", "simplify", "dead-code", "vectorize-memory(spaces=storage|shared)",
-        "lower-memory-bit-sizes(sizes=32)", LOWER_ALU, "lower-aggregates", "number-values", "dead-code");
+        "lower-memory-bit-sizes(sizes=32)", LOWER_ALU, "lower-aggregates");
+    /* A driver may have doubles alone, and some of their formulas work on bits. */
+    if (!has_int64 && ir_declares_capability(m, SpvCapabilityInt64))
+        RUN(m, "lower-int64", "inline", LOWER_ALU, "lower-aggregates");
+    RUN(m, "number-values", "dead-code");
     char *text = ir_tgsi_write(m, length);
     ir_scratch_restore(m->context, mark);
     return text;

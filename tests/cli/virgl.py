@@ -1,6 +1,6 @@
 """Runs TGSI through virglrenderer, in this process, on surfaceless EGL.
 
-    virgl.py FILE...   says which shaders virglrenderer or the OpenGL driver behind it refuses
+virgl.py FILE...   says which shaders virglrenderer or the OpenGL driver behind it refuses
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Renderer:
     """A process may have one. Each job gets a context of its own, since an error ends a context."""
 
     def __init__(self) -> None:
-        os.environ |= {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "llvmpipe", "MESA_SHADER_CACHE_DISABLE": "true"}
+        os.environ |= {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true"}
         self.library = ctypes.CDLL(ctypes.util.find_library("virglrenderer"))
         self.messages: list[str] = []
         self.handle = 0

@@ -206,7 +206,9 @@ static void merge_lanes(improver *s, uint32_t at)
 {
     tgsi_instruction *in = &s->code[at];
     const tgsi_semantic *built_in = built_in_of(s, &in->operands[0]);
-    if (tgsi_form_of(in) != TGSI_FORM_LANES || (built_in && built_in->is_patch))
+    /* Some drivers take one bit field for all lanes. */
+    if (tgsi_form_of(in) != TGSI_FORM_LANES || (in->op >= TGSI_IBFE && in->op <= TGSI_BFI) ||
+        (built_in && built_in->is_patch))
         return;
     for (uint32_t before = at; before-- && at - before <= WINDOW;) {
         tgsi_instruction *other = &s->code[before];

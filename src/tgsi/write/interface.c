@@ -95,6 +95,8 @@ void ir_tgsi_begin_interface(tgsi_writer *w)
     const char *header = ir_tgsi_header(m);
     w->interface = ir_find_interface(m, m->context);
     w->is_from_tgsi = header;
+    w->keeps_nan = ir_find_mode(m, w->main, SpvExecutionModeSignedZeroInfNanPreserve) ||
+                   ir_find_mode(m, w->main, SpvExecutionModeFPFastMathDefault);
     IR_FOR_EACH(m, variable, IR_GLOBALS)
         w->has_invariant_output |= ir_op_of(m, variable) == IR_OP_VARIABLE &&
                                    (ir_find_decoration(m, variable, IR_WHOLE, SpvDecorationInvariant) ||

@@ -100,8 +100,10 @@ ir_id ir_tgsi_split_sum(const ir_module *m, ir_id sum, uint32_t *constant)
 
 tgsi_instruction *ir_tgsi_add(tgsi_writer *w, tgsi_op op, const tgsi_operand *operands, uint32_t count)
 {
-    tgsi_instruction in = {(uint8_t)op, (uint8_t)IR_MAX(count, 1),
-                           .is_precise = op != TGSI_MOV && op < TGSI_TEX && ir_has_flag(w->m, w->id, IR_EXACT)};
+    tgsi_instruction in = {
+        (uint8_t)op, (uint8_t)IR_MAX(count, 1),
+        .is_precise = op != TGSI_MOV && op < TGSI_TEX &&
+                      (ir_has_flag(w->m, w->id, IR_EXACT) || (w->keeps_nan && strpbrk(ir_tgsi_ops[op].sources, "fd")))};
     for (uint32_t i = 0; i < count; i++)
         in.operands[i] = operands[i];
     if (ir_tgsi_ops[op].form == TGSI_FORM_FLOW)

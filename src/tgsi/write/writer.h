@@ -34,6 +34,7 @@ typedef struct tgsi_writer {
     ir_id entry_point, main;
     ir_id id, region; /* The instruction in hand, and where it is. */
     bool is_from_tgsi, has_invariant_output;
+    bool keeps_nan; /* And infinities and signed zeros, for which TGSI has only _PRECISE. */
     ir_interface interface;
     tgsi_value **values;                     /* By id. */
     uint32_t value_count;                    /* Registers of the file TGSI_VALUE. */

@@ -131,7 +131,7 @@ static void write_records(writer *w, uint32_t block, const ir_words *list)
     uint32_t start = enter(w, block);
     if (block == TYPE_BLOCK)
         put_record(w, COUNT, BC_LIST(w->b->type_starts.count));
-    for (const uint32_t *record = list->items; record < list->items + list->count; record += 2 + record[1]) {
+    for (const uint32_t *record = list->items; record && record < list->items + list->count; record += 2 + record[1]) {
         if (block == METADATA_BLOCK && record[0] == BC_METADATA_VALUE)
             put_record(w, record[0], BC_LIST(record[2], bc_at(w->b, record[3])->number));
         else

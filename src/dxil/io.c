@@ -101,7 +101,7 @@ void ir_dx_finish_outputs(dx_translator *t, bc_value vertex)
     const uint32_t signature = t->writes_patch ? DX_PATCH : DX_OUTPUTS;
     const dx_signature *s = &t->signatures[signature];
     t->b.in_prologue = !t->outputs;
-    for (const dx_element *e = s->elements.items; e < s->elements.items + s->elements.count; e++) {
+    for (const dx_element *e = s->elements.items; e && e < s->elements.items + s->elements.count; e++) {
         for (uint32_t i = 0; i < (uint32_t)e->rows * e->columns; i++) {
             if (t->outputs)
                 store_word(t, signature, e->place + i,

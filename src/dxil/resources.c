@@ -245,7 +245,7 @@ dx_handle ir_dx_system_buffer(dx_translator *t)
 void ir_dx_finish_resources(dx_translator *t)
 {
     uint32_t uav_count = 0;
-    for (dx_resource *r = t->resources.items; r < t->resources.items + t->resources.count; r++) {
+    for (dx_resource *r = t->resources.items; r && r < t->resources.items + t->resources.count; r++) {
         bool is_uav = r->view == DX_UAV;
         r->is_coherent &= is_uav;
         uav_count += is_uav ? IR_MIN(r->mapping.count - 1, 8) + 1 : 0;

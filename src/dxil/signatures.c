@@ -49,7 +49,7 @@ static void add(const declarer *d, uint32_t signature, dx_element e)
         e.interpolation = DX_NO_INTERPOLATION;
     else if (e.component != DX_FLOAT)
         e.interpolation = DX_FLAT;
-    for (const dx_element *other = s->elements.items; other < s->elements.items + s->elements.count; other++) {
+    for (const dx_element *other = s->elements.items; other && other < s->elements.items + s->elements.count; other++) {
         if (other->place == e.place && other->columns == e.columns && other->component == e.component)
             return;
         if (e.row == other->row && e.row != DX_NO_ROW && e.stream == other->stream &&
@@ -81,7 +81,7 @@ static void add_whole_row(const declarer *d, uint32_t signature, dx_element e)
     e.columns += e.column;
     e.place -= e.column;
     e.column = 0;
-    for (dx_element *other = s->elements.items; other < s->elements.items + s->elements.count; other++) {
+    for (dx_element *other = s->elements.items; other && other < s->elements.items + s->elements.count; other++) {
         if (other->place == e.place) {
             other->columns = IR_MAX(other->columns, e.columns);
             return;

@@ -67,7 +67,7 @@ static bool rewrite_uses(localizer *l)
 {
     ir_module *m = l->m;
     ir_map locals = {0};
-    for (const use *u = l->uses.items; u < l->uses.items + l->uses.count; u++) {
+    for (const use *u = l->uses.items; u && u < l->uses.items + l->uses.count; u++) {
         if (ir_at(m, u->variable)->scratch == MUST_STAY)
             continue;
         if (ir_has_trait(m, u->user, IR_DEREF))
@@ -111,7 +111,7 @@ bool ir_localize_variables(ir_module *m, const ir_pass_options *options)
         find_uses(&l, function);
     /* A library has no start at which a back end could fill a table, so there each function gets its own. */
     bool copies_tables = options->for_target && ir_next(m, IR_ENTRY_POINTS) == IR_ENTRY_POINTS;
-    for (const use *u = l.uses.items; u < l.uses.items + l.uses.count; u++)
+    for (const use *u = l.uses.items; u && u < l.uses.items + l.uses.count; u++)
         if (ir_at(m, u->function)->scratch != ENTRY && (!copies_tables || ir_at(m, u->variable)->scratch))
             ir_at(m, u->variable)->scratch = MUST_STAY;
     return l.uses.count && rewrite_uses(&l);

@@ -30,7 +30,7 @@ static void put_members(ir_buffer *out, const ir_cpu_program *p)
 {
     for (uint32_t entry = 0; entry < p->table_size;) {
         const ir_cpu_resource *longest = NULL;
-        for (const ir_cpu_resource *r = p->resources.items; r < p->resources.items + p->resources.count; r++)
+        for (const ir_cpu_resource *r = p->resources.items; r && r < p->resources.items + p->resources.count; r++)
             if (r->first == entry && (!longest || r->count > longest->count))
                 longest = r;
         if (longest)

@@ -60,7 +60,7 @@ bool ir_recompute_io_bases(ir_module *m, const ir_recompute_io_bases_arguments *
     bool changed = false;
     uint64_t end = 0;  /* Of the slots that have a number. */
     uint32_t used = 0; /* How many those are. */
-    for (const range *r = ranges.items; r < ranges.items + ranges.count; r++) {
+    for (const range *r = ranges.items; r && r < ranges.items + ranges.count; r++) {
         if (r > ranges.items && r->group != r[-1].group)
             end = used = 0;
         end = IR_MAX(end, r->first);

@@ -183,7 +183,7 @@ bool ir_apply_pipeline_layout(ir_module *m, const ir_apply_pipeline_layout_argum
         return false;
     assign_indices(m, entries.items, entries.count);
     bool changed = false;
-    for (const entry *e = entries.items; e < entries.items + entries.count; e++) {
+    for (const entry *e = entries.items; e && e < entries.items + entries.count; e++) {
         if (ir_find_placement(m, e->variable))
             continue;
         ir_add_note(m, e->variable,

@@ -383,7 +383,7 @@ ir_module *ir_tgsi_read(ir_context *context, const char *text, size_t length)
 
     r->b = (ir_builder){.m = m, .before = ir_first_region(m, r->main), .refine = ir_fold};
     flow f = {.r = r};
-    for (r->in = r->p.code.items; r->in < r->p.code.items + r->p.code.count; r->in++)
+    for (r->in = r->p.code.items; r->in && r->in < r->p.code.items + r->p.code.count; r->in++)
         read_instruction(&f);
     require_all_closed(&f);
     ir_validate(m, SHALE_ERROR_INVALID, "TGSI");

@@ -228,7 +228,7 @@ static void coalesce_move(allocator *a, const tgsi_instruction *in)
 /* Rewrites the instructions, and takes from each move the lanes that now stay where they are. */
 static void rename_values(allocator *a)
 {
-    for (tgsi_instruction *in = a->p->code.items; in < a->p->code.items + a->p->code.count; in++) {
+    for (tgsi_instruction *in = a->p->code.items; in && in < a->p->code.items + a->p->code.count; in++) {
         tgsi_operand *to = &in->operands[0];
         for (uint32_t i = 1; i < in->count; i++)
             if (in->operands[i].file == TGSI_VALUE)
@@ -284,7 +284,7 @@ uint32_t ir_tgsi_allocate(tgsi_writer *w, uint32_t first_temporary)
     rename_values(&a);
     /* A value that is read and never written has no life, but needs a register. */
     uint32_t least = 0;
-    for (tgsi_instruction *in = w->p.code.items; in < w->p.code.items + w->p.code.count; in++) {
+    for (tgsi_instruction *in = w->p.code.items; in && in < w->p.code.items + w->p.code.count; in++) {
         for (tgsi_operand *o = in->operands; o < in->operands + in->count; o++) {
             if (o->file == TGSI_VALUE) {
                 least = 1;

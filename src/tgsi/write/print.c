@@ -173,7 +173,7 @@ char *ir_tgsi_print(tgsi_writer *w, uint32_t temporary_count, size_t *length)
 {
     printer s = {.w = w, .out = w->p.header};
     ir_tgsi_link(&w->p);
-    for (tgsi_instruction *in = w->p.code.items; in < w->p.code.items + w->p.code.count; in++)
+    for (tgsi_instruction *in = w->p.code.items; in && in < w->p.code.items + w->p.code.count; in++)
         for (uint32_t i = 1; i < in->count; i++)
             if (in->operands[i].file == TGSI_IMM)
                 place_immediate(&s, &in->operands[i], ir_tgsi_ops[in->op].sources[i - 1]);

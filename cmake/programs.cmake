@@ -32,3 +32,25 @@ find_package(Vulkan QUIET)
 if(Vulkan_FOUND)
     shale_add_benchmark(pipelines Vulkan::Vulkan)
 endif()
+
+find_program(GLSLANG_VALIDATOR glslangValidator HINTS $ENV{SPIRV_TOOLS_BIN} ${PROJECT_SOURCE_DIR}/build/peers/bin)
+if(Vulkan_FOUND AND TARGET shale_llvm AND GLSLANG_VALIDATOR)
+    file(GLOB kernel_sources CONFIGURE_DEPENDS bench/kernels/*.c)
+    file(GLOB kernel_shaders CONFIGURE_DEPENDS bench/kernels/*.comp)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/kernels)
+    foreach(shader IN LISTS kernel_shaders)
+        cmake_path(GET shader STEM name)
+        add_custom_command(OUTPUT kernels/${name}.spv DEPENDS ${shader} VERBATIM
+            COMMAND ${GLSLANG_VALIDATOR} --quiet -V --target-env vulkan1.2 ${shader} -o kernels/${name}.spv)
+        list(APPEND kernel_sources ${PROJECT_BINARY_DIR}/kernels/${name}.spv)
+    endforeach()
+    add_executable(bench-kernels EXCLUDE_FROM_ALL ${kernel_sources})
+    target_compile_definitions(bench-kernels PRIVATE KERNEL_FOLDER="${PROJECT_BINARY_DIR}/kernels")
+    target_link_libraries(bench-kernels PRIVATE bench_support shale_llvm Vulkan::Vulkan m)
+    add_dependencies(benchmarks bench-kernels)
+
+    # Plain C is the limit, so it gets all that the compiler can do.
+    set(vectorise $<IF:$<C_COMPILER_ID:GNU>,-ftree-loop-vectorize,-fvectorize>)
+    set_source_files_properties(bench/kernels/plain.c PROPERTIES
+        COMPILE_OPTIONS "-O3;-march=native;-ffast-math;-ffp-contract=fast;${vectorise}")
+endif()

@@ -2,7 +2,7 @@
  * Runs modules on the interpreter and on the CPU engine, with the inputs and the comparison of `shale check`.
  *
  *     cpu-agreement [--first SEED] --count N    random programs, at each subgroup size in turn
- *     cpu-agreement FILE...                     modules; a line for each that does not plainly agree
+ *     cpu-agreement FILE...                     modules, by absolute paths; a line for each that does not plainly agree
  */
 #include "api/pipeline.h"
 #include "api/run.h"
@@ -122,8 +122,10 @@ static verdict try_one(const char *path, uint64_t seed)
 {
     attempt a = {.path = path, .seed = seed, .verdict = UNTRIED};
     alarm(SECONDS_FOR_ONE);
-    ir_try(&a.context, try_module, &a);
-    if (a.verdict > UNTRIED && path)
+    bool has_failed = ir_try(&a.context, try_module, &a) != SHALE_OK;
+    if (has_failed && a.verdict == UNTRIED)
+        conclude(&a, UNTRIED, a.context.message);
+    if ((a.verdict > UNTRIED || has_failed) && path)
         printf("%s: %s: %s\n", path, verdict_names[a.verdict], a.reason);
     else if (a.verdict != SAME && !path)
         printf("seed %llu: %s: %s\n", (unsigned long long)seed, verdict_names[a.verdict], a.reason);

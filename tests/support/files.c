@@ -7,7 +7,7 @@ enum { CHUNK = 4096 };
 char *test_read_file(ir_context *context, const char *path, size_t *size)
 {
     char whole[CHUNK];
-    (void)snprintf(whole, sizeof whole, "%s/%s", SHALE_SOURCE_DIR, path);
+    (void)snprintf(whole, sizeof whole, "%s%s", path[0] == '/' ? "" : SHALE_SOURCE_DIR "/", path);
     FILE *file = fopen(whole, "rb");
     if (!file)
         ir_fail(context, SHALE_ERROR_ARGUMENT, SHALE_NO_OFFSET, "cannot open %s", path);

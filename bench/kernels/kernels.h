@@ -1,0 +1,42 @@
+/* The kernels of bench-kernels, and what runs them. */
+#ifndef BENCH_KERNELS_KERNELS_H
+#define BENCH_KERNELS_KERNELS_H
+
+#include "../support.h"
+
+enum { MOST_BINDINGS = 5, MOST_PUSH_WORDS = 17, MOST_CONSTANTS = 2, KERNEL_COUNT = 10 };
+
+/* What a binding holds. It starts with random values of that kind. Pixels are a square RGBA8 storage image. */
+typedef enum contents { UNUSED, FLOATS, WORDS, COUNTS, PIXELS, QUANTISED } contents;
+
+typedef struct kernel {
+    const char *name;
+    bool is_from_ggml;
+    uint32_t groups[3];
+    struct {
+        contents contents;
+        size_t size;
+    } bindings[MOST_BINDINGS];
+    uint32_t result; /* A binding. */
+    uint32_t push[MOST_PUSH_WORDS];
+    uint32_t constants[MOST_CONSTANTS]; /* By specialization id; 0 leaves the default. */
+    void (*plain)(void *const *memory);
+} kernel;
+
+enum { PICTURE_SIDE = 1024 };
+
+extern const kernel kernels[KERNEL_COUNT];
+
+/* An engine compiles a kernel for the given memory, and can then run it again and again. */
+typedef struct engine {
+    void (*compile)(const kernel *k, bench_file spirv, void *const *memory);
+    void (*run)(const kernel *k, const uint32_t groups[3]);
+    void (*finish)(void);
+} engine;
+
+/* The Vulkan engine works in memory of its own, which lasts until it has finished. */
+void vulkan_allocate(const kernel *k, void **memory);
+const char *vulkan_open(void);
+extern const engine vulkan_engine;
+
+#endif

@@ -64,6 +64,18 @@ void ir_llvm_lower_for(ir_llvm *t, const shale_target *target)
     ir_transform(t->m, &(shale_options){.target = ir_plan_for_target(t->context, target)});
 }
 
+void ir_llvm_lower_without(ir_llvm *t, const char *pass, const shale_target *target)
+{
+    ir_target_plan *plan = ir_plan_for_target(t->context, target);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < plan->step_count; i++)
+        if (strcmp(shale_pass_name(plan->steps[i].call.pass), pass) != 0)
+            plan->steps[kept++] = plan->steps[i];
+    plan->step_count = kept;
+    ir_transform(t->m, &(shale_options){.target = plan});
+    ir_free(t->context, plan);
+}
+
 static void keep_one_entry_point(ir_llvm *t)
 {
     ir_module *m = t->m;

@@ -62,6 +62,8 @@ void ir_llvm_close(ir_llvm *t);
 /* Runs passes as --passes names them, parted by semicolons. Gives whether any changed the module. */
 bool ir_llvm_run_passes(ir_llvm *t, const char *format, ...) IR_PRINTF(2, 3);
 void ir_llvm_lower_for(ir_llvm *t, const shale_target *target);
+/* The same, but for one pass of the plan. */
+void ir_llvm_lower_without(ir_llvm *t, const char *pass, const shale_target *target);
 
 /* After the last pass: makes LLVM's machine, module and builder. LLVM must know the processor. */
 void ir_llvm_begin(ir_llvm *t, const char *triple, const char *processor, const char *features);

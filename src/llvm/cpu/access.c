@@ -4,6 +4,8 @@
  */
 #include "llvm/cpu/cpu.h"
 
+#include <stdio.h>
+
 enum { WIDEST_INTERLEAVING = 4, MOST_COMPONENTS = 4 };
 
 static uint32_t size_of(const ir_cpu *c, const ir_cpu_access *a)
@@ -198,6 +200,98 @@ static void load_in_turn(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
         parts[i] = ir_cpu_read(c, variables[i]);
 }
 
+typedef enum way { GATHER, LOAD_IN_TURN, STORE_IN_TURN } way;
+
+static void build_way(ir_cpu *c, const ir_cpu_access *a, way how, LLVMValueRef *parts)
+{
+    if (how == GATHER) {
+        gather(c, a, parts);
+    } else if (how == LOAD_IN_TURN) {
+        load_in_turn(c, a, parts);
+    } else {
+        ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, c->mask);
+        store_one_lane(c, a, loop.lane, parts);
+        ir_cpu_end_lanes(c, &loop);
+    }
+}
+
+enum { MOST_INPUTS = 7 + MOST_COMPONENTS };
+
+/* All the values that a way needs, by where they are kept. */
+static uint32_t list_inputs(ir_cpu *c, ir_cpu_access *a, LLVMValueRef *stored, LLVMValueRef **inputs)
+{
+    LLVMValueRef *all[] = {
+        &c->parameters[IR_CPU_TABLE], &c->mask, &a->place, &a->entries, &a->region.data, &a->region.size};
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < IR_COUNT_OF(all); i++)
+        if (*all[i])
+            inputs[count++] = all[i];
+    for (uint32_t i = 0; stored && i < a->count; i++)
+        inputs[count++] = &stored[i];
+    return count;
+}
+
+static void define_way(ir_cpu c, ir_cpu_access a, way how, LLVMValueRef function)
+{
+    LLVMValueRef parts[MOST_COMPONENTS];
+    LLVMValueRef *inputs[MOST_INPUTS];
+    LLVMBasicBlockRef caller = LLVMGetInsertBlock(c.b);
+    uint32_t count = list_inputs(&c, &a, how == STORE_IN_TURN ? parts : NULL, inputs);
+    for (uint32_t i = 0; i < count; i++)
+        *inputs[i] = LLVMGetParam(function, i);
+    c.function = function;
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    ir_llvm_add_attribute(c.t, function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "nounwind", 0);
+    LLVMPositionBuilderAtEnd(c.b, LLVMAppendBasicBlockInContext(c.t->llvm, function, "entry"));
+    c.sink = ir_cpu_variable(&c, LLVMGetAllocatedType(c.sink));
+    ir_cpu_go_to(&c, ir_llvm_block(c.t, "start"));
+    build_way(&c, &a, how, parts);
+    if (how == STORE_IN_TURN)
+        LLVMBuildRetVoid(c.b);
+    else
+        LLVMBuildAggregateRet(c.b, parts, a.count);
+    LLVMPositionBuilderAtEnd(c.b, caller);
+}
+
+/* In a shader with many accesses, those of one form share a function. That is most of what LLVM's time depends on. */
+static void take_way(ir_cpu *c, ir_cpu_access a, way how, LLVMValueRef *parts)
+{
+    if (!c->shares_slow_ways) {
+        build_way(c, &a, how, parts);
+        return;
+    }
+    if (a.by_address)
+        a.region = (ir_cpu_region){0};
+    a.place = ir_cpu_spread(c, a.place);
+    for (uint32_t i = 0; how == STORE_IN_TURN && i < a.count; i++)
+        parts[i] = ir_cpu_spread(c, parts[i]);
+    LLVMValueRef *inputs[MOST_INPUTS];
+    LLVMValueRef arguments[MOST_INPUTS];
+    uint32_t count = list_inputs(c, &a, how == STORE_IN_TURN ? parts : NULL, inputs);
+    for (uint32_t i = 0; i < count; i++)
+        arguments[i] = *inputs[i];
+
+    char name[64];
+    snprintf(name, sizeof name, "%s.%c%ux%u.%u.%d%d%d%d%d",
+             how == GATHER         ? "gather"
+             : how == LOAD_IN_TURN ? "load"
+                                   : "store",
+             LLVMGetTypeKind(a.type) == LLVMIntegerTypeKind ? 'i' : 'f', 8 * ir_cpu_size_of(c, a.type), a.count,
+             LLVMGetIntTypeWidth(ir_llvm_element(a.place)), a.by_address, a.is_private, a.is_volatile, !a.entries,
+             c->is_checked);
+    bool is_new = !LLVMGetNamedFunction(c->t->module, name);
+    LLVMTypeRef lanes = LLVMVectorType(a.type, c->width);
+    LLVMTypeRef result =
+        how == STORE_IN_TURN
+            ? LLVMVoidTypeInContext(c->t->llvm)
+            : LLVMStructTypeInContext(c->t->llvm, (LLVMTypeRef[]){lanes, lanes, lanes, lanes}, a.count, false);
+    LLVMValueRef call = ir_llvm_call(c->t, name, result, arguments, count);
+    if (is_new)
+        define_way(*c, a, how, LLVMGetCalledValue(call));
+    for (uint32_t i = 0; how != STORE_IN_TURN && i < a.count; i++)
+        parts[i] = LLVMBuildExtractValue(c->b, call, i, "");
+}
+
 static bool may_be_row(const ir_cpu_access *a)
 {
     return !a->entries && !a->is_volatile && (a->first ? a->stride > 0 : !a->is_scattered);
@@ -221,10 +315,8 @@ void ir_cpu_load_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
         LLVMPositionBuilderAtEnd(c->b, slow);
     }
     /* After a known stride this is rare, so short code counts for more than speed. */
-    if (a->entries || a->by_address || a->is_volatile || (a->first && ends[0]))
-        load_in_turn(c, a, parts);
-    else
-        gather(c, a, parts);
+    bool takes_turns = a->entries || a->by_address || a->is_volatile || (a->first && ends[0]);
+    take_way(c, *a, takes_turns ? LOAD_IN_TURN : GATHER, parts);
     if (!ends[0])
         return;
     ends[1] = LLVMGetInsertBlock(c->b);
@@ -286,9 +378,10 @@ void ir_cpu_store_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
         LLVMBuildBr(c->b, joined);
         LLVMPositionBuilderAtEnd(c->b, slow);
     }
-    ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, mask);
-    store_one_lane(c, a, loop.lane, parts);
-    ir_cpu_end_lanes(c, &loop);
+    LLVMValueRef active = c->mask;
+    c->mask = mask;
+    take_way(c, *a, STORE_IN_TURN, parts);
+    c->mask = active;
     if (joined)
         ir_cpu_go_to(c, joined);
 }

@@ -1,6 +1,11 @@
 /* Fills a program's table from what is bound to a run. */
 #include "interp/image.h"
+#include "text/buffer.h"
 #include "llvm/cpu/engine.h"
+
+#include <string.h>
+
+enum { LARGEST_INITIALIZER = 1 << 24 };
 
 #define FAIL(run, status, ...) ir_fail((run)->context, status, SHALE_NO_OFFSET, __VA_ARGS__)
 
@@ -41,6 +46,34 @@ static ir_cpu_range constant_sampler(ir_run *run, const ir_module *m, ir_id id)
     return range_of(run, &(ir_binding){IR_BIND_IMAGE, .has_sampler = true, .sampler = sampler});
 }
 
+static void pack(ir_run *run, const ir_module *m, ir_id type, ir_id value, ir_buffer *out)
+{
+    ir_shape shape = ir_shape_of_type(m, type);
+    if (shape.lanes == 1) {
+        uint64_t bits = ir_op_of(m, value) == IR_OP_CONSTANT ? ir_constant_bits(m, value) : 0;
+        ir_put_bytes(out, (const char *)&bits, shape.kind == IR_KIND_BOOL ? 4 : shape.bits / 8U);
+    }
+    if (out->length > LARGEST_INITIALIZER)
+        FAIL(run, SHALE_ERROR_LIMIT, "a uniform's initializer has over %d bytes", LARGEST_INITIALIZER);
+    for (uint32_t i = 0; i < ir_part_count(m, type); i++)
+        pack(run, m, ir_part_type(m, type, i),
+             ir_op_of(m, value) == IR_OP_COMPOSITE ? ir_operand(m, value, i) : IR_NONE, out);
+}
+
+/* One of OpenGL's loose uniforms that is not bound has its initializer, or is 0. */
+static ir_cpu_range initial_value(ir_run *run, const ir_module *m, ir_id variable)
+{
+    ir_id value = ir_operand(m, variable, 0);
+    if (ir_op_of(m, value) != IR_OP_CONSTANT && ir_op_of(m, value) != IR_OP_COMPOSITE)
+        return (ir_cpu_range){0};
+    ir_buffer bytes = {.context = run->context};
+    pack(run, m, ir_type_of(m, value), value, &bytes);
+    void *copy = ir_scratch(run->context, bytes.length + 1, 1);
+    memcpy(copy, ir_buffer_text(&bytes, NULL), bytes.length);
+    ir_free(run->context, bytes.text);
+    return (ir_cpu_range){copy, bytes.length};
+}
+
 static bool bind_set(ir_run *run, const ir_cpu_resource *r, uint32_t set, ir_cpu_range *table)
 {
     static const ir_binding_kind kinds[] = {[IR_CPU_BUFFER] = IR_BIND_BUFFER,
@@ -70,9 +103,9 @@ static void bind_resource(ir_run *run, const ir_module *m, const ir_cpu_resource
         FAIL(run, SHALE_ERROR_ARGUMENT, "the shader reads push constants, but none are bound");
     if (ir_op_of(m, r->node) == IR_OP_PARAM)
         FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound for the kernel's argument %u", r->binding);
-    if (r->set == SHALE_SET_GL_UNIFORMS)
-        FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound for the uniform at location %u", r->binding);
-    FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound at set %u, binding %u", r->other_set, r->binding);
+    if (r->set != SHALE_SET_GL_UNIFORMS)
+        FAIL(run, SHALE_ERROR_ARGUMENT, "nothing is bound at set %u, binding %u", r->other_set, r->binding);
+    table[r->first] = initial_value(run, m, r->node);
 }
 
 const ir_cpu_range *ir_cpu_bind_table(ir_run *run, const ir_cpu_program *program)

@@ -45,7 +45,7 @@ typedef struct ir_cpu {
     LLVMBuilderRef b;
     ir_cpu_program *program;
     uint32_t width, subgroups;
-    bool is_checked;
+    bool is_checked, shares_slow_ways;
 
     ir_divergence divergence;
     ir_lane_facts *facts;

@@ -143,17 +143,18 @@ void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes)
         SHALE_SET_GL_ATOMIC_COUNTERS, forms_quads(c) ? "id" : "both");
     ir_rewrite_each(c->m, IR_OP_SYSTEM_VALUE, build_local_id, c);
     ir_llvm_run_passes(t, "simplify; dead-code; dead-globals");
-    ir_llvm_lower_for(
-        t, &(shale_target){sizeof(shale_target),
-                           SHALE_TARGET_INT8 | SHALE_TARGET_INT16 | SHALE_TARGET_FLOAT16 | SHALE_TARGET_INT64 |
-                               SHALE_TARGET_FLOAT64 | SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_BOOLEANS |
-                               SHALE_TARGET_PHIS | SHALE_TARGET_SMALL_ACCESSES | SHALE_TARGET_OPENCL_LIBRARY,
-                           .vector_width = 1,
-                           .address_bits = c->m->addressing_model == SpvAddressingModelPhysical32 ? 32 : 64,
-                           .subgroup_size = c->width, .extra_operations = IR_LLVM_OPERATIONS "|exp|log",
-                           .missing_subgroup_operations =
-                               "masks|ballot_bits|vote_equal|broadcast|relative|xor|rotate|quad|clusters",
-                           .texture_lowering = "projection, gather_offsets"});
+    /* OpenGL's loose uniforms are bound one by one, as for the interpreter. */
+    ir_llvm_lower_without(
+        t, "uniforms-to-ubo",
+        &(shale_target){
+            sizeof(shale_target),
+            SHALE_TARGET_INT8 | SHALE_TARGET_INT16 | SHALE_TARGET_FLOAT16 | SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64 |
+                SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_BOOLEANS | SHALE_TARGET_PHIS |
+                SHALE_TARGET_SMALL_ACCESSES | SHALE_TARGET_OPENCL_LIBRARY,
+            .vector_width = 1, .address_bits = c->m->addressing_model == SpvAddressingModelPhysical32 ? 32 : 64,
+            .subgroup_size = c->width, .extra_operations = IR_LLVM_OPERATIONS "|exp|log",
+            .missing_subgroup_operations = "masks|ballot_bits|vote_equal|broadcast|relative|xor|rotate|quad|clusters",
+            .texture_lowering = "projection, gather_offsets"});
     ir_llvm_run_passes(t, "apply-pipeline-layout");
     if (ir_llvm_run_passes(t, "lower-memory-bit-sizes(spaces=scratch, sizes=8|16|32)"))
         ir_llvm_run_passes(t, "scalarize");

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_FEATURES = 8192, LARGEST_SCALAR_ACCESS = 32, SCRATCH_MARGIN = 32 };
+enum { LONGEST_FEATURES = 8192, LARGEST_SCALAR_ACCESS = 32, SCRATCH_MARGIN = 32, MOST_UNSHARED_ACCESSES = 24 };
 #define MOST_WORK_MEMORY ((uint64_t)1 << 31)
 
 /* ---- The machine */
@@ -62,6 +62,17 @@ static LLVMValueRef add_function(ir_cpu *c, const char *name, LLVMTypeRef result
 
 /* ---- One subgroup */
 
+static uint32_t count_accesses(const ir_cpu *c)
+{
+    uint32_t count = 0;
+    IR_WALK(c->m, id, c->t->entry_function) {
+        ir_op op = ir_op_of(c->m, id);
+        count += (op >= IR_OP_FETCH && op <= IR_OP_IMAGE_WRITE) ||
+                 (ir_is_memory_access(op) && !ir_has_flag(c->m, id, IR_READ_ONLY));
+    }
+    return count;
+}
+
 static void build_subgroup(ir_cpu *c)
 {
     ir_llvm *t = c->t;
@@ -83,6 +94,7 @@ static void build_subgroup(ir_cpu *c)
     LLVMSetLinkage(c->zeros, LLVMPrivateLinkage);
 
     ir_cpu_lay_out_table(c);
+    c->shares_slow_ways = count_accesses(c) > MOST_UNSHARED_ACCESSES;
     c->divergence = ir_find_divergence(c->m, t->context);
     c->first_lanes = (LLVMValueRef *)ir_scratch_zeroed(t->context, c->m->node_count, sizeof *c->first_lanes);
     ir_cpu_find_strides(c);

@@ -7,7 +7,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from harness import ROOT, CommandTest
+from harness import HAS_LLVM, ROOT, CommandTest
 
 CASES = ROOT.parent / "shared" / "cases"
 OUTPUT_WORDS = 256
@@ -35,7 +35,8 @@ class Cases(CommandTest):
     def output(self, case: Path, module: str, *flags: str) -> list[int]:
         given = ",".join(map(str, words(header(case, "input")[0][1])))
         buffers = ["--bind", f"0:0=u32:{given}", "--bind", f"0:1=u32:0*{OUTPUT_WORDS}", "--save", "0:1=out.bin"]
-        self.shale("run", module, *buffers, "--push", "address:0:0,address:0:1", "--strict", *flags)
+        strict = [] if "--engine=cpu" in flags else ["--strict"]
+        self.shale("run", module, *buffers, "--push", "address:0:0,address:0:1", *strict, *flags)
         return list(struct.unpack(f"<{OUTPUT_WORDS}I", (self.folder / "out.bin").read_bytes()))
 
     def test_expected_words(self) -> None:
@@ -48,7 +49,8 @@ class Cases(CommandTest):
                 spec = [flag for pair in constants.split() for flag in ("--spec", pair.replace(":", "="))]
                 self.shale("opt", module, "-o", "baked.spv", "--freeze-spec", *spec)
                 expected = words(text)
-                for run in ([module, *spec], [module, "-O", *spec], ["optimised.spv", *spec], ["baked.spv"]):
+                runs = [[module, *spec], [module, "-O", *spec], ["optimised.spv", *spec], ["baked.spv"]]
+                for run in [*runs, [module, "--engine=cpu", *spec]] if HAS_LLVM else runs:
                     with self.subTest(case=case.name, run=run):
                         self.assertEqual(self.output(case, *run)[: len(expected)], expected)
 

@@ -1,0 +1,175 @@
+"""The CPU engine, and object files for the CPU."""
+
+from __future__ import annotations
+
+import math
+import os
+import shutil
+import struct
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import HAS_LLVM, ROOT, CommandTest
+
+BUFFERS = "layout(binding = 0) buffer A { uint a[]; }; layout(binding = 1) buffer B { uint b[]; };\n"
+
+SCAN = (
+    BUFFERS
+    + """layout(local_size_x = 50) in; shared uint s[50];
+void main() {
+    uint own = gl_LocalInvocationID.x, kept[4];
+    for (uint i = 0; i < 4; i++) kept[(i + own) % 4] = i;
+    s[own] = a[gl_GlobalInvocationID.x];
+    barrier();
+    for (uint step = 1; step < 50; step *= 2) {
+        uint before = own >= step ? s[own - step] : 0;
+        barrier();
+        s[own] += before;
+        barrier();
+    }
+    b[gl_GlobalInvocationID.x] = s[own] + kept[(own + 3) % 4];
+}"""
+)
+
+CALLER = """#include "scan.h"
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+    uint32_t a[100], b[100];
+    for (uint32_t i = 0; i < 100; i++) a[i] = i;
+    shader_scan_resources r = {.set0_binding0 = {a, sizeof a}, .set0_binding1 = {b, sizeof b}};
+    void *work = malloc(shader_scan_work_size);
+    shader_scan(&r, (const uint32_t[]){2, 1, 1}, 0, 2, work);
+    for (int i = 0; i < 100; i++) printf("%u ", b[i]);
+}"""
+
+SCANNED = [sum(range(i // 50 * 50, i + 1)) + 3 for i in range(100)]
+
+
+def listed(kind: str, values: object) -> str:
+    return f"{kind}:{str(values).strip('[]').replace(' ', '')}"
+
+
+def single(value: float) -> float:
+    return float(struct.unpack("<f", struct.pack("<f", value))[0])
+
+
+@unittest.skipUnless(HAS_LLVM, "libshale-llvm was not built")
+class Cpu(CommandTest):
+    def output(self, module: Path, *flags: str, slot: str = "0:1", kind: str = "I") -> list[float]:
+        self.shale("run", module, "--save", f"{slot}=out.bin", *flags)
+        data = (self.folder / "out.bin").read_bytes()
+        return list(struct.unpack(f"<{len(data) // struct.calcsize(kind)}{kind}", data))
+
+    def agree(self, module: Path, *flags: str, slot: str = "0:1", kind: str = "I") -> None:
+        expected = self.output(module, "--robust", *flags, slot=slot, kind=kind)
+        found = self.output(module, "--engine=cpu", *flags, slot=slot, kind=kind)
+        self.assertGreater(len(set(expected)), 2)
+        for place, (one, other) in enumerate(zip(expected, found, strict=True)):
+            self.assertAlmostEqual(one, other, delta=1e-5, msg=f"at {place}")
+
+    def test_barriers_at_every_subgroup_size(self) -> None:
+        module = self.glsl("scan.comp", SCAN)
+        flags = ["--engine=cpu", "--groups=2", "-j2", "--bind", f"0:0={listed('u32', list(range(100)))}"]
+        for size in (4, 8, 32):
+            self.assertEqual(self.output(module, *flags, "--bind", "0:1=u32:0*100", f"--subgroup-size={size}"), SCANNED)
+
+    def test_an_object_file_links_without_llvm(self) -> None:
+        self.shale("compile", self.glsl("scan.comp", SCAN), "--target", "cpu", "-o", "scan.o")
+        self.write("caller.c", CALLER.encode())
+        subprocess.run(["cc", "-Wall", "-Werror", "caller.c", "scan.o", "-lm"], cwd=self.folder, check=True)
+        printed = subprocess.run([self.folder / "a.out"], capture_output=True, check=True).stdout
+        self.assertEqual(list(map(int, printed.split())), SCANNED)
+
+    def test_other_processors(self) -> None:
+        module = self.glsl("saxpy.comp", BUFFERS + "layout(local_size_x = 64) in; void main() { b[gl_LocalInvocationIndex] += 3; }")
+        for processor, register in (("x86-64-v3", b"%ymm"), ("x86-64-v4", b"%zmm"), ("armv8-a", b".4s")):
+            self.assertIn(register, self.shale("compile", module, "--target=cpu", "--cpu", processor, "-o", "-").stdout)
+        self.assertIn(b"load <16 x i32>", self.shale("compile", module, "--target=llvm", "--cpu=x86-64-v3", "-o", "-").stdout)
+        self.assertIn("one of native", self.refused("compile", module, "--target=cpu", "--cpu=z80", "-o", "a.o"))
+        self.assertIn("name in C", self.refused("compile", module, "--target=cpu", "--symbol=a b", "-o", "a.o"))
+
+    def test_accesses_outside_buffers(self) -> None:
+        source = """layout(local_size_x = 32) in; void main() {
+            uint i = gl_GlobalInvocationID.x;
+            b[i] = a[i - 3] + a[3 * i] + a[a[i] * 0x1001] + a[99] + a[i ^ 5];
+            if (i == 7) atomicAdd(b[1000], 1);
+        }"""
+        data = ["--bind", f"0:0={listed('u32', list(range(21)))}", "--bind", "0:1=u32:0*27"]
+        self.agree(self.glsl("outside.comp", BUFFERS + source), *data)
+
+    def test_subgroup_operations_in_branches(self) -> None:
+        names = ("arithmetic", "ballot", "shuffle", "vote", "clustered")
+        extensions = "".join(f"#extension GL_KHR_shader_subgroup_{name} : require\n" for name in names)
+        source = """layout(local_size_x = 40) in; void main() {
+            uint i = gl_LocalInvocationID.x, x = a[i];
+            x += subgroupShuffleXor(x, 5) + subgroupShuffle(x, x % 8) + subgroupClusteredMax(x, 4);
+            if (i % 3 != 0)
+                x = subgroupExclusiveAdd(x) + subgroupMin(x) + subgroupBallot(x % 2 == 0).x + uint(subgroupElect())
+                    + subgroupBroadcastFirst(x) + uint(subgroupAll(x > 30));
+            b[i] = x;
+        }"""
+        data = ["--bind", f"0:0={listed('u32', [i * 7 % 23 for i in range(40)])}", "--bind", "0:1=u32:0*40"]
+        self.agree(self.glsl("lanes.comp", extensions + BUFFERS + source), *data, "--subgroup-size=16")
+
+    def test_transcendentals_are_within_three_ulps(self) -> None:
+        source = """layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer B { float b[]; };
+        layout(local_size_x = 64) in; void main() {
+            uint i = gl_GlobalInvocationID.x; float x = a[i], small = clamp(x, -80, 80);
+            b[6 * i] = sin(x); b[6 * i + 1] = cos(x); b[6 * i + 2] = exp(small); b[6 * i + 3] = exp2(small);
+            b[6 * i + 4] = log(abs(x)); b[6 * i + 5] = log2(abs(x));
+        }"""
+        inputs = [single((-1.031) ** (i - 400)) for i in range(960)] + [single(i * math.pi / 2) for i in range(1, 65)]
+        self.write("in.bin", struct.pack("<1024f", *inputs))
+        flags = ["--engine=cpu", "--groups=16", "--bind", "0:0=in.bin", "--bind", "0:1=f32:0*6144"]
+        found = iter(self.output(self.glsl("math.comp", source), *flags, kind="f"))
+        for x in inputs:
+            small = max(-80, min(x, 80))
+            for exact in (math.sin(x), math.cos(x), math.exp(small), 2**small, math.log(abs(x)), math.log2(abs(x))):
+                self.assertAlmostEqual(next(found), exact, delta=3 * math.ulp(exact) * 2**29, msg=f"for {x}")
+
+    def test_images_directly_and_in_another_format(self) -> None:
+        source = """layout(binding = 0, rgba8) readonly uniform image2D a; layout(binding = 1, rgba8) writeonly uniform image2D b;
+        layout(local_size_x = 16, local_size_y = 3) in; void main() {
+            ivec2 at = ivec2(gl_GlobalInvocationID.xy);
+            imageStore(b, at, imageLoad(a, at - ivec2(1, 0)).gbar * 0.9 + 0.013 * imageSize(a).y);
+        }"""
+        module = self.glsl("image.comp", source)
+        self.write("in.bin", bytes(i * 37 % 256 for i in range(4 * 19 * 2)))
+        for name in ("R8G8B8A8_UNORM", "B8G8R8A8_UNORM"):
+            images = ["--image", f"0:0={name},19x2", "--image", f"0:1={name},19x2"]
+            self.agree(module, *images, "--bind", "0:0=in.bin", "--groups=2")
+        wrong = ["--image", "0:0=R32_UINT,4x4", "--image", "0:1=R32_UINT,4x4"]
+        self.assertIn("floats are needed", self.refused("run", module, "--engine=cpu", *wrong))
+        self.assertIn("nothing is bound at set 0, binding", self.refused("run", module, "--engine=cpu"))
+        self.assertIn("not in an object file", self.refused("compile", module, "--target=cpu", "-o", "image.o"))
+
+    def test_vertex_and_fragment_shaders(self) -> None:
+        source = """layout(binding = 0) uniform sampler2D s; layout(location = 0) in vec2 at; layout(location = 0) out vec4 c;
+        void main() { c = texture(s, at) + dFdx(at.x * at.y); if (gl_FragCoord.x == 2.5) discard; }"""
+        texture = ["--image", "0:0=R32_SFLOAT,2x2", "--bind", "0:0=f32:1,2,4,8", "--sampler", "0:0=linear"]
+        self.agree(self.glsl("a.frag", source), *texture, "--size=7x5", slot="out:0", kind="f")
+        source = "layout(location = 0) in vec4 p; void main() { gl_Position = p.wzyx * gl_VertexIndex; }"
+        given = ["--bind", f"in:0={listed('f32', list(range(44)))}", "--vertices=11"]
+        self.agree(self.glsl("a.vert", source), *given, slot="out:position", kind="f")
+
+    def test_scripts(self) -> None:
+        for name in ("buffers", "images"):
+            self.shale("run", "--engine=cpu", ROOT / "tests" / "amber" / f"{name}.amber")
+
+
+class WithoutLibrary(CommandTest):
+    def test_the_package_is_named(self) -> None:
+        module = self.glsl("a.comp", BUFFERS + "void main() { b[0] = a[0]; }")
+        (self.folder / "bin").mkdir()
+        alone = shutil.copy(os.environ["SHALE"], self.folder / "bin")
+        done = subprocess.run([alone, "compile", module, "--target=llvm", "-o", "-"], capture_output=True, check=False)
+        if done.returncode == 0:
+            self.skipTest("libshale-llvm is installed on this system")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"llvm-19-dev", done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -17,6 +17,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 SHALE = Path(os.environ.get("SHALE", ROOT / "build" / "shale")).resolve()
+HAS_LLVM = SHALE.with_name("libshale-llvm.so.0").exists()
 
 Done = subprocess.CompletedProcess[bytes]
 

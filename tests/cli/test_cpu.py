@@ -83,10 +83,14 @@ class Cpu(CommandTest):
         self.assertEqual(list(map(int, printed.split())), SCANNED)
 
     def test_other_processors(self) -> None:
-        module = self.glsl("saxpy.comp", BUFFERS + "layout(local_size_x = 64) in; void main() { b[gl_LocalInvocationIndex] += 3; }")
+        module = self.glsl(
+            "saxpy.comp", BUFFERS + "layout(local_size_x = 64) in; void main() { b[gl_LocalInvocationIndex] += 3; }"
+        )
         for processor, register in (("x86-64-v3", b"%ymm"), ("x86-64-v4", b"%zmm"), ("armv8-a", b".4s")):
             self.assertIn(register, self.shale("compile", module, "--target=cpu", "--cpu", processor, "-o", "-").stdout)
-        self.assertIn(b"load <16 x i32>", self.shale("compile", module, "--target=llvm", "--cpu=x86-64-v3", "-o", "-").stdout)
+        self.assertIn(
+            b"load <16 x i32>", self.shale("compile", module, "--target=llvm", "--cpu=x86-64-v3", "-o", "-").stdout
+        )
         self.assertIn("one of native", self.refused("compile", module, "--target=cpu", "--cpu=z80", "-o", "a.o"))
         self.assertIn("name in C", self.refused("compile", module, "--target=cpu", "--symbol=a b", "-o", "a.o"))
 

@@ -204,7 +204,7 @@ class Run(CommandTest):
 
     def test_refusals(self) -> None:
         for flags, status, message in (
-            ("--engine cpu", 1, "not part of this build"),
+            ("--engine cpu --strict", 2, "for the interpreter"),
             ("--bind 0:0=missing.bin", 1, "cannot read missing.bin"),
             ("--bind 0:0=u8:1 --save 0:0=missing/out.bin", 1, "missing/out.bin"),
             ("--bind 0:0=u8:1 --image 0:0=R32_UINT,2x2", 1, "needs 16 bytes"),

@@ -134,7 +134,8 @@ class Cpu(CommandTest):
                 self.assertAlmostEqual(next(found), exact, delta=3 * math.ulp(exact) * 2**29, msg=f"for {x}")
 
     def test_images_directly_and_in_another_format(self) -> None:
-        source = """layout(binding = 0, rgba8) readonly uniform image2D a; layout(binding = 1, rgba8) writeonly uniform image2D b;
+        source = """layout(binding = 0, rgba8) readonly uniform image2D a;
+        layout(binding = 1, rgba8) writeonly uniform image2D b;
         layout(local_size_x = 16, local_size_y = 3) in; void main() {
             ivec2 at = ivec2(gl_GlobalInvocationID.xy);
             imageStore(b, at, imageLoad(a, at - ivec2(1, 0)).gbar * 0.9 + 0.013 * imageSize(a).y);
@@ -150,10 +151,20 @@ class Cpu(CommandTest):
         self.assertIn("not in an object file", self.refused("compile", module, "--target=cpu", "-o", "image.o"))
 
     def test_vertex_and_fragment_shaders(self) -> None:
-        source = """layout(binding = 0) uniform sampler2D s; layout(location = 0) in vec2 at; layout(location = 0) out vec4 c;
-        void main() { c = texture(s, at) + dFdx(at.x * at.y); if (gl_FragCoord.x == 2.5) discard; }"""
+        source = """layout(binding = 0) uniform sampler2D s;
+        layout(location = 0) in vec2 at; layout(location = 0) out vec4 c;
+        void main() { c = texture(s, at * 2.9 - 0.83) + dFdx(at.x * at.y); if (gl_FragCoord.x == 2.5) discard; }"""
         texture = ["--image", "0:0=R32_SFLOAT,2x2", "--bind", "0:0=f32:1,2,4,8", "--sampler", "0:0=linear"]
-        self.agree(self.glsl("a.frag", source), *texture, "--size=7x5", slot="out:0", kind="f")
+        module = self.glsl("a.frag", source)
+        self.agree(module, *texture, "--size=7x5", slot="out:0", kind="f")
+        texels = [
+            "--image",
+            "0:0=R8G8B8A8_UNORM,3x2",
+            "--bind",
+            f"0:0={listed('u8', [i * i % 256 for i in range(24)])}",
+        ]
+        for sampler in ("linear,repeat", "linear,clamp", "nearest,repeat", "nearest,clamp"):
+            self.agree(module, *texels, "--sampler", f"0:0={sampler}", "--size=15x9", slot="out:0", kind="f")
         source = "layout(location = 0) in vec4 p; void main() { gl_Position = p.wzyx * gl_VertexIndex; }"
         given = ["--bind", f"in:0={listed('f32', list(range(44)))}", "--vertices=11"]
         self.agree(self.glsl("a.vert", source), *given, slot="out:position", kind="f")

@@ -19,6 +19,13 @@ static ir_cpu_range range_of(ir_run *run, const ir_binding *binding)
     image->height = IR_MAX(image->height, 1);
     if (binding->has_image && image->depth <= 1 && image->samples <= 1 && image->size < UINT32_MAX)
         copy->plain_format = image->format;
+    copy->is_plain_texture = copy->plain_format == SHALE_TEXEL_R8G8B8A8_UNORM && image->levels <= 1 &&
+                             image->size < INT32_MAX && IR_MAX(image->width, image->height) <= UINT16_MAX;
+    const shale_sampler *s = &binding->sampler;
+    copy->is_plain_sampler = binding->has_sampler && !s->unnormalized && s->min_filter == s->mag_filter &&
+                             (unsigned)s->mag_filter <= SHALE_FILTER_LINEAR;
+    for (uint32_t i = 0; i < 2; i++)
+        copy->is_plain_sampler &= s->address[i] == SHALE_ADDRESS_REPEAT || s->address[i] == SHALE_ADDRESS_CLAMP_TO_EDGE;
     return (ir_cpu_range){copy, 0};
 }
 

@@ -16,6 +16,7 @@ typedef struct ir_cpu_range {
 typedef struct ir_cpu_image {
     ir_binding binding;
     shale_texel_format plain_format; /* Its format, if 32-bit offsets into rows of texels reach all its first level. */
+    bool is_plain_texture, is_plain_sampler; /* Both must hold for sampling without a call. */
 } ir_cpu_image;
 
 /* Runs the workgroups from `first` to before `end`, counted with x fastest. Each thread needs its own `work`. */

@@ -67,7 +67,7 @@ static uint32_t count_accesses(const ir_cpu *c)
     uint32_t count = 0;
     IR_WALK(c->m, id, c->t->entry_function) {
         ir_op op = ir_op_of(c->m, id);
-        count += (op >= IR_OP_FETCH && op <= IR_OP_IMAGE_WRITE) ||
+        count += (op >= IR_OP_SAMPLE && op <= IR_OP_IMAGE_WRITE) ||
                  (ir_is_memory_access(op) && !ir_has_flag(c->m, id, IR_READ_ONLY));
     }
     return count;

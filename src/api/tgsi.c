@@ -10,10 +10,10 @@
 
 #ifdef SHALE_TGSI
 
-#define LOWER_ALU                                                                                                     \
-    "lower-alu(ops=compound|fgt|fle|ugt|ule|sgt|sle, keep=fract|ceil|trunc|round|round_even|fsign|pow|mix|dot|ldexp|" \
-    "vector_scale|fclamp|nclamp|iabs|isign|find_lsb|find_smsb|find_umsb|bit_reverse|bit_count|field_insert|"          \
-    "field_sextract|field_uextract|u_mul_hi|s_mul_hi|pack_half2x16|unpack_half2x16|pack_double2x32|unpack_double2x32)"
+static const char lower_alu[] =
+    "lower-alu(ops=compound|fgt|fle|ugt|ule|sgt|sle, keep=fract|ceil|trunc|round|round_even|fsign|pow|mix|dot|ldexp|"
+    "vector_scale|fclamp|nclamp|iabs|isign|find_lsb|find_smsb|find_umsb|bit_reverse|bit_count|field_insert|"
+    "field_sextract|field_uextract|u_mul_hi|s_mul_hi|pack_half2x16|unpack_half2x16|pack_double2x32|unpack_double2x32)";
 
 static void run(ir_module *m, const char *const *passes)
 {
@@ -73,10 +73,10 @@ char *ir_write_tgsi(ir_module *m, size_t *length)
         RUN(m, "lower-indirect-derefs(modes=in|out, max_length=4096)", "dead-code");
     RUN(m, "lower-io", "lower-system-values", "lower-compute-ids(local=id)", "lower-matrices", "lower-aggregates",
         "lower-explicit-io", "simplify", "dead-code", "vectorize-memory(spaces=storage|shared)",
-        "lower-memory-bit-sizes(sizes=32)", LOWER_ALU, "lower-aggregates");
+        "lower-memory-bit-sizes(sizes=32)", lower_alu, "lower-aggregates");
     /* A driver may have doubles alone, and some of their formulas work on bits. */
     if (!has_int64 && ir_declares_capability(m, SpvCapabilityInt64))
-        RUN(m, "lower-int64", "inline", LOWER_ALU, "lower-aggregates");
+        RUN(m, "lower-int64", "inline", lower_alu, "lower-aggregates");
     RUN(m, "number-values", "dead-code");
     char *text = ir_tgsi_write(m, length);
     ir_scratch_restore(m->context, mark);

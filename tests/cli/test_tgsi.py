@@ -229,7 +229,7 @@ class Virglrenderer(TgsiTest):
 
     def test_shared_cases(self) -> None:
         for name, text, buffers, expected in self.shared_cases():
-            if name == "nan-and-signed-zero-preserved":  # Mesa 22's llvmpipe folds x * 0 even where it is precise.
+            if name == "nan-and-signed-zero-preserved":  # Mesa 22's llvmpipe folds x * 0 and x + 0, precise or not.
                 continue
             with self.subTest(name):
                 result = renderer().dispatch(text, [packed(content) for content in buffers])

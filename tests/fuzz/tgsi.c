@@ -1,10 +1,10 @@
 #include "fuzz.h"
 
-/* Whatever is written as TGSI must be read again. */
+/* The input may have any format. Whatever is written as TGSI must be read again. */
 static void write_back(const uint8_t *data, size_t size)
 {
     shale_options *options = fuzz_options();
-    shale_options_set_formats(options, SHALE_FORMAT_TGSI, SHALE_FORMAT_TGSI);
+    shale_options_set_formats(options, SHALE_FORMAT_DEFAULT, SHALE_FORMAT_TGSI);
     shale_options_set_level(options, size % 4 ? SHALE_LEVEL_SPEED : SHALE_LEVEL_NONE);
     shale_result *written = shale_optimize(data, size, options);
     if (shale_result_status(written) == SHALE_OK) {

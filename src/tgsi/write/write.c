@@ -352,7 +352,7 @@ char *ir_tgsi_write(ir_module *m, size_t *length)
     IR_FOR_EACH(m, variable, IR_GLOBALS)
         if (ir_op_of(m, variable) == IR_OP_VARIABLE && ir_storage(m, variable) == SpvStorageClassPrivate &&
             ir_operand(m, variable, 0))
-            ir_tgsi_value(w, variable);
+            ir_tgsi_value(w, w->id = variable);
     write_region(w, ir_first_region(m, w->main), NULL);
     w->id = w->entry_point;
     put(w, TGSI_END);

@@ -70,7 +70,7 @@ grammar_is_current() {
 }
 
 check formatting
-check warnings gcc -O1 -DSHALE_SANITIZE=thread
+check warnings gcc -Og -DSHALE_SANITIZE=thread
 check warnings clang -O0 -DSHALE_SANITIZE=address,undefined -DSHALE_FUZZ=ON
 check no_data_races
 check python3 -B tools/fuzz.py --build build/clang --runs 500 --fresh

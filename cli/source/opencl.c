@@ -18,7 +18,7 @@ static const char *const file_names[FILE_COUNT] = {"shale-source", "kernel.bc", 
 
 typedef struct workshop {
     const cli_source *source;
-    char suffix[8]; /* Of both programs' names. */
+    char suffix[16]; /* Of both programs' names. */
     char *files[FILE_COUNT];
 } workshop;
 

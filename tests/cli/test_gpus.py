@@ -184,6 +184,18 @@ class Gpus(CommandTest):
             }"""
         self.assertIn("private_segment_fixed_size 0\n", self.amdgpu(self.glsl("a.comp", source)))
 
+    def test_table_lies_in_constant_memory_unless_it_is_written(self) -> None:
+        source = """struct S { float a; uvec2 b; };
+            layout(binding = 0) buffer B { uint i; uvec2 x; };
+            S table[9] = {%s};
+            void main() { %s x = table[i].b; }"""
+        rows = ", ".join(f"S(1.0, uvec2({i}, {i + 100}))" for i in range(9))
+        code = self.ptx(self.glsl("a.comp", source % (rows, "")))
+        data = b"".join(struct.pack("<f4xII", 1.0, i, i + 100) for i in range(9)).rstrip(b"\0")
+        self.assertIn(f"= {{{', '.join(map(str, data))}}};", code)
+        self.assertNotIn(".local", code)
+        self.assertIn(".local", self.ptx(self.glsl("a.comp", source % (rows, "table[x.x].b = x;"))))
+
     def test_amdgpu_images(self) -> None:
         code = self.amdgpu(self.glsl("a.comp", IMAGES))
         self.assert_has(code, "image_sample_l_o .*2D_ARRAY", "0x3e01", "image_gather4_lz .*dmask:0x4")

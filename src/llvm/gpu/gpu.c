@@ -131,6 +131,8 @@ static void lower_interface(ir_gpu *g, const char *subgroup_operations)
     ir_llvm *t = g->t;
     if (ir_llvm_run_passes(t, "lower-cooperative-matrices(subgroup_size=%u)", g->subgroup_size))
         ir_transform(t->m, &(shale_options){.level = SHALE_LEVEL_SPEED});
+    if (!g->is_kernel && ir_gpu_move_tables(g))
+        ir_llvm_run_passes(t, "dead-code");
     if (t->m->environment == SHALE_ENVIRONMENT_OPENGL)
         ir_llvm_run_passes(t, "lower-samplers; uniforms-to-ubo(set=4, binding=0, initialized);"
                               "lower-atomic-counters(set=5, binding=0)");

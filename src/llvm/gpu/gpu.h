@@ -47,6 +47,7 @@ struct ir_gpu {
     uint32_t workgroup_size[3]; /* 0 if it is not known. */
     uint32_t push_constant_bytes, shared_bytes;
     ir_divergence divergence;
+    ir_words tables; /* A shader's constant memory. */
 
     /* From ir_gpu_add_function on */
     LLVMBuilderRef b;
@@ -67,6 +68,8 @@ _Noreturn void ir_gpu_refuse(const ir_gpu *g, ir_id id, const char *format, ...)
 uint32_t ir_gpu_choose_processor(ir_gpu *g, const char *const *names, uint32_t count);
 /* `subgroup_operations` are those that the target lacks; `operations` those that it has beyond the shared ones. */
 void ir_gpu_lower(ir_gpu *g, const char *subgroup_operations, const char *operations, bool guards_buffers);
+/* tables.c: a part of that. Gives whether it changed anything. */
+bool ir_gpu_move_tables(ir_gpu *g);
 void ir_gpu_begin(ir_gpu *g, const char *triple, const char *features);
 void ir_gpu_add_function(ir_gpu *g, LLVMCallConv convention, LLVMTypeRef *parameters, uint32_t count);
 /* The same for a compute shader or a kernel. `by_value` is the attribute of a parameter that holds bytes. */

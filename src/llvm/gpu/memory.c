@@ -81,16 +81,17 @@ static void declare_shared_memory(ir_gpu *g, ir_id variable)
         clear_shared_memory(g, (uint32_t)words);
 }
 
+/* A kernel's is a variable; a shader's are its tables. */
 static void declare_constant_memory(ir_gpu *g, ir_id variable)
 {
-    uint64_t count = words_in(g->m, variable);
-    ir_id data = ir_operand(g->m, variable, 0);
+    uint64_t count = variable ? words_in(g->m, variable) : g->tables.count;
+    ir_id data = variable ? ir_operand(g->m, variable, 0) : IR_NONE;
     LLVMValueRef global = add_global(g, "shale$constants", count, g->backend->read_only_space);
     LLVMValueRef initializer = LLVMConstNull(LLVMGlobalGetValueType(global));
-    if (ir_op_of(g->m, data) == IR_OP_COMPOSITE) {
+    if (!variable || ir_op_of(g->m, data) == IR_OP_COMPOSITE) {
         LLVMValueRef *words = (LLVMValueRef *)ir_scratch(g->t->context, count, sizeof(LLVMValueRef));
         for (uint32_t i = 0; i < count; i++)
-            words[i] = ir_llvm_operand(g->t, data, i);
+            words[i] = variable ? ir_llvm_operand(g->t, data, i) : ir_gpu_u32(g, g->tables.items[i]);
         initializer = LLVMConstArray2(g->t->i32, words, count);
     }
     LLVMSetInitializer(global, initializer);
@@ -110,7 +111,7 @@ void ir_gpu_declare_memory(ir_gpu *g)
         g->starts[IR_SPACE_SCRATCH] = LLVMBuildAlloca(g->b, LLVMArrayType2(g->t->i32, words_in(g->m, scratch)), "");
         LLVMSetAlignment(g->starts[IR_SPACE_SCRATCH], 16);
     }
-    if (constants)
+    if (constants || g->tables.count)
         declare_constant_memory(g, constants);
     if (shared)
         declare_shared_memory(g, shared);

@@ -26,6 +26,9 @@ void ir_dxil_admit(const ir_module *m);
 /* The module must be specialised. */
 void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, ir_named_pass_runner run, void *user);
 
+/* tables.c, for ir_dxil_lower. Gives whether it changed anything. */
+bool ir_dxil_place_tables(ir_module *m, ir_id function);
+
 /* The module must be lowered. `partner` may be NULL. */
 ir_dxil ir_write_dxil(ir_module *m, const shale_dxil_options *options, const ir_module *partner);
 

@@ -123,6 +123,8 @@ void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, ir_named_pas
 {
     const lowering *l = &(lowering){m, runner, user};
     lower_variables(l, ir_literal(m, ir_next(m, IR_ENTRY_POINTS), 0));
+    if (ir_dxil_place_tables(m, ir_operand(m, ir_next(m, IR_ENTRY_POINTS), 0)))
+        run(l, "dead-code");
     lower_subgroups(l);
     if (m->has_made[IR_OP_TYPE_MATRIX])
         run(l, "lower-matrices");

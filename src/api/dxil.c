@@ -59,6 +59,12 @@ static bool run_pass(void *user, const char *text)
     return changed;
 }
 
+static void note_pass(void *user, const char *name, bool changed)
+{
+    job *j = user;
+    ir_after_step(j->m, &j->options, name, changed);
+}
+
 /* One block holds the container, the mapping and its resources. */
 static void keep(job *j, const ir_dxil *dxil)
 {
@@ -84,7 +90,7 @@ static void compile(void *argument)
     /* Direct3D cannot specialise later, and the next stage may declare an output that this one never writes. */
     j->options.flags |= SHALE_FREEZE_SPEC_CONSTANTS | SHALE_PRESERVE_INTERFACE;
     ir_transform(j->m, &j->options);
-    ir_dxil_lower(j->m, &options, run_pass, j);
+    ir_dxil_lower(j->m, &options, &(ir_dxil_runner){run_pass, note_pass, j});
     const ir_dxil dxil = ir_write_dxil(j->m, &options, options.partner ? options.partner->ir : NULL);
     keep(j, &dxil);
 }

@@ -163,7 +163,7 @@ static bool take_sign(const char **at, char sign)
 
 static bool is_word(word w, const char *text)
 {
-    return !strncmp(w.text, text, (size_t)w.length) && !text[w.length];
+    return (!w.length || *w.text == *text) && !strncmp(w.text, text, (size_t)w.length) && !text[w.length];
 }
 
 static bool parse_number(word w, uint64_t largest, uint64_t *value)

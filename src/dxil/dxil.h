@@ -17,14 +17,20 @@ static inline const char *dx_name_of(uint32_t kind, uint32_t value)
     return ir_spv_enumerant(kind, value) ? ir_spv_enumerant_name(kind, value) : "(unknown)";
 }
 
-/* Runs a pass that is given as `--passes` takes it, and tells whether it changed the module. */
-typedef bool (*ir_named_pass_runner)(void *user, const char *pass);
+/* The caller's part in running passes. */
+typedef struct ir_dxil_runner {
+    /* Runs one that is given as `--passes` takes it, and tells whether it changed the module. */
+    bool (*run)(void *user, const char *pass);
+    /* Hears of one that was called directly, which spares the usual ones the parsing. */
+    void (*note)(void *user, const char *name, bool changed);
+    void *user;
+} ir_dxil_runner;
 
 /* Refuses the stages and capabilities that cannot be compiled, before any work is spent on them. */
 void ir_dxil_admit(const ir_module *m);
 
 /* The module must be specialised. */
-void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, ir_named_pass_runner run, void *user);
+void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, const ir_dxil_runner *runner);
 
 /* tables.c, for ir_dxil_lower. Gives whether it changed anything. */
 bool ir_dxil_place_tables(ir_module *m, ir_id function);

@@ -125,7 +125,7 @@ static uint32_t read_float_modes(dx_translator *t)
             ir_dx_require(t, 62, "control over denormals");
             attributes = flushes ? BC_FLUSHES_DENORMALS : BC_KEEPS_DENORMALS;
         } else if (flushes || mode == SpvExecutionModeRoundingModeRTZ || mode == SpvExecutionModePostDepthCoverage) {
-            ir_dx_refuse(t, "DXIL lacks this use of %s", dx_name_of(SpvKindExecutionMode, mode));
+            ir_dx_refuse(t, "this use of %s cannot be compiled to DXIL", dx_name_of(SpvKindExecutionMode, mode));
         }
         t->features |= mode == SpvExecutionModeEarlyFragmentTests ? DX_EARLY_TESTS : 0;
     }

@@ -170,7 +170,8 @@ static void store(dx_translator *t, const access *a, bc_value *words, uint32_t c
         else if (!store_word(t, DX_OUTPUTS, a->place + (uint32_t)bc_at(&t->b, a->offset)->bits * a->step + i,
                              words[i]) &&
                  is_built_in && !may_go)
-            ir_dx_refuse(t, "DXIL lacks the output %s in this stage", dx_name_of(SpvKindBuiltIn, a->io.location));
+            ir_dx_refuse(t, "the output %s of this stage cannot be compiled to DXIL",
+                         dx_name_of(SpvKindBuiltIn, a->io.location));
     }
 }
 
@@ -243,7 +244,7 @@ static bc_value from_signature(dx_translator *t, uint32_t built_in, uint32_t lan
 {
     uint32_t place = ir_dx_built_in_place(ir_dx_source_of(built_in)) + lane;
     if (!ir_map_get(&t->signatures[DX_INPUTS].words, place))
-        ir_dx_refuse(t, "DXIL lacks the input %s in this stage", dx_name_of(SpvKindBuiltIn, built_in));
+        ir_dx_refuse(t, "the input %s of this stage cannot be compiled to DXIL", dx_name_of(SpvKindBuiltIn, built_in));
     bc_value value = load_word(t, DX_INPUTS, place, 0, IR_NONE);
     if (built_in != SpvBuiltInVertexId && built_in != SpvBuiltInVertexIndex && built_in != SpvBuiltInInstanceIndex)
         return value;

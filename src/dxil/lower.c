@@ -4,6 +4,8 @@
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "ir/types.h"
+#include "lower/io/variables.h"
+#include "lower/passes.h"
 
 void ir_dxil_admit(const ir_module *m)
 {
@@ -28,14 +30,26 @@ void ir_dxil_admit(const ir_module *m)
 
 typedef struct lowering {
     ir_module *m;
-    ir_named_pass_runner run;
-    void *user;
+    const ir_dxil_runner *runner;
+    ir_pass_options options;
+    ir_scratch_mark mark;
 } lowering;
 
 static bool run(const lowering *l, const char *pass)
 {
-    return l->run(l->user, pass);
+    return l->runner->run(l->runner->user, pass);
 }
+
+static bool finish(const lowering *l, const char *name, bool changed)
+{
+    ir_scratch_restore(l->m->context, l->mark);
+    l->runner->note(l->runner->user, name, changed);
+    return changed;
+}
+
+#define OPTIMIZE(l, name, pass) finish(l, name, pass((l)->m, &(l)->options))
+#define LOWER(l, name, pass, ...) \
+    finish(l, name, pass((l)->m, &(pass##_arguments){.options = &(l)->options, __VA_ARGS__}))
 
 static bool has_made(const ir_module *m, ir_op first, ir_op last)
 {
@@ -54,6 +68,13 @@ static bool has_any(const ir_module *m, bool (*test)(const ir_module *m, ir_id i
     return false;
 }
 
+static bool is_subgroup_value(const ir_module *m, ir_id id)
+{
+    uint32_t built_in = ir_is_system_value_op(ir_op_of(m, id)) ? ir_literal(m, id, 0) : 0;
+    return built_in == SpvBuiltInSubgroupId || built_in == SpvBuiltInNumSubgroups ||
+           (built_in >= SpvBuiltInSubgroupEqMask && built_in <= SpvBuiltInSubgroupLtMask);
+}
+
 /* Waves scan only sums and products. */
 static bool is_other_scan(const ir_module *m, ir_id id)
 {
@@ -69,23 +90,24 @@ static bool is_other_double(const ir_module *m, ir_id id)
 
 static void lower_variables(const lowering *l, uint32_t stage)
 {
+    enum { STORAGE_CUBES = 2 };
     const ir_module *m = l->m;
-    bool changed = m->has_made[IR_OP_CALL] && run(l, "inline");
+    bool changed = m->has_made[IR_OP_CALL] && OPTIMIZE(l, "inline", ir_inline);
     if (stage != SpvExecutionModelGLCompute)
-        changed |= run(l, "io-to-temporaries(modes=out)");
+        changed |= LOWER(l, "io-to-temporaries", ir_io_to_temporaries, .modes = IR_MODE_OUT);
     if (has_made(m, IR_OP_COPY_MEMORY, IR_OP_COPY_MEMORY_SIZED))
         changed |= run(l, "lower-var-copies");
-    changed |= run(l, "localize-variables");
+    changed |= OPTIMIZE(l, "localize-variables", ir_localize_variables);
     if (changed || m->has_made[IR_OP_VARIABLE]) {
-        changed |= run(l, "split-variables");
-        changed |= run(l, "variables-to-ssa");
+        changed |= OPTIMIZE(l, "split-variables", ir_split_variables);
+        changed |= OPTIMIZE(l, "variables-to-ssa", ir_variables_to_ssa);
     }
     if (changed)
-        run(l, "propagate-copies");
+        OPTIMIZE(l, "propagate-copies", ir_propagate_copies);
     if (m->has_made[IR_OP_TYPE_IMAGE] || m->has_made[IR_OP_TYPE_SAMPLER]) {
-        run(l, "lower-samplers");
-        run(l, "lower-input-attachments");
-        run(l, "lower-cube-to-array(kinds=storage)");
+        LOWER(l, "lower-samplers", ir_lower_samplers, );
+        LOWER(l, "lower-input-attachments", ir_lower_input_attachments, );
+        LOWER(l, "lower-cube-to-array", ir_lower_cube_to_array, .kinds = STORAGE_CUBES);
         run(l, "lower-tex(projection, rectangles, gather_offsets)");
     }
     if (m->environment == SHALE_ENVIRONMENT_OPENGL) {
@@ -94,19 +116,18 @@ static void lower_variables(const lowering *l, uint32_t stage)
         run(l, "assign-locations");
     }
     if (stage != SpvExecutionModelGLCompute)
-        run(l, "lower-io");
-    run(l, "lower-system-values");
+        LOWER(l, "lower-io", ir_lower_io, .modes = IR_MODE_IN | IR_MODE_OUT);
+    LOWER(l, "lower-system-values", ir_lower_system_values, );
 }
 
 static void lower_subgroups(const lowering *l)
 {
     const ir_module *m = l->m;
-    if (m->version < SPV_VERSION(1, 3) && !m->has_made[IR_OP_EXTENSION])
+    if (!has_made(m, IR_OP_ELECT, IR_OP_GROUP_XOR) && !m->has_made[IR_OP_CARRIED] &&
+        !m->has_made[IR_OP_CARRIED_QUERY] && !has_any(m, is_subgroup_value))
         return;
 #define LACKED "lower-subgroups(to_scalar, operations=masks|ballot_bits|relative|xor|rotate|clusters"
-    if (ir_declares_capability(m, SpvCapabilityGroupNonUniform) || has_made(m, IR_OP_ELECT, IR_OP_GROUP_XOR) ||
-        m->has_made[IR_OP_SYSTEM_VALUE])
-        run(l, "lower-compute-ids(subgroup_ids)");
+    run(l, "lower-compute-ids(subgroup_ids)");
     run(l, LACKED ")");
     if (has_made(m, IR_OP_GROUP_SMIN, IR_OP_GROUP_XOR) && has_any(m, is_other_scan))
         run(l, LACKED "|scans)");
@@ -115,37 +136,58 @@ static void lower_subgroups(const lowering *l)
 
 static void lower_operations(const lowering *l)
 {
-    run(l, "lower-alu(keep=fract|ceil|trunc|round_even|bit_count|bit_reverse|find_lsb|find_umsb|pack_half2x16|unpack_"
-           "half2x16)");
+    static const uint16_t kept[] = {IR_OP_FRACT,         IR_OP_CEIL,           IR_OP_TRUNC,    IR_OP_ROUND_EVEN,
+                                    IR_OP_BIT_COUNT,     IR_OP_BIT_REVERSE,    IR_OP_FIND_LSB, IR_OP_FIND_UMSB,
+                                    IR_OP_PACK_HALF2X16, IR_OP_UNPACK_HALF2X16};
+    ir_op_set compound = {0}, keep = {0};
+    ir_op_set_add(&compound, IR_COMPOUND_OPS);
+    for (uint32_t i = 0; i < IR_COUNT_OF(kept); i++)
+        ir_op_set_add(&keep, kept[i]);
+    LOWER(l, "lower-alu", ir_lower_alu, .ops = compound, .keep = keep);
 }
 
-void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, ir_named_pass_runner runner, void *user)
+/* Memory holds words. Only raw buffers also have halves. */
+static void lower_sizes(const lowering *l, uint32_t model)
 {
-    const lowering *l = &(lowering){m, runner, user};
-    lower_variables(l, ir_literal(m, ir_next(m, IR_ENTRY_POINTS), 0));
-    if (ir_dxil_place_tables(m, ir_operand(m, ir_next(m, IR_ENTRY_POINTS), 0)))
-        run(l, "dead-code");
+    if (!ir_has_made_width(l->m, IR_KIND_OTHER, 8 | 16 | 64) &&
+        !ir_declares_capability(l->m, SpvCapabilityLongVectorEXT))
+        return;
+    bool changed = run(l, model >= 62 ? "lower-memory-bit-sizes(spaces=storage, sizes=16|32)"
+                                      : "lower-memory-bit-sizes(spaces=storage)");
+    changed |= run(l, "lower-memory-bit-sizes(spaces=uniform|push_constant|shared|scratch|constant)");
+    if (changed)
+        lower_operations(l);
+    if (ir_has_made_width(l->m, IR_KIND_INT, 8))
+        run(l, "lower-bit-size(types=int8)");
+}
+
+void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, const ir_dxil_runner *runner)
+{
+    enum { OFFSETS = 1, ADDRESS64 = 2, ALIGNED_TO_16 = 2 }; /* The places of those words in passes.def. */
+    const lowering *l = &(lowering){
+        m, runner, {.for_target = true, .inlines_all = true, .preserve_interface = true}, ir_scratch_save(m->context)};
+    const ir_id entry = ir_next(m, IR_ENTRY_POINTS);
+    lower_variables(l, ir_literal(m, entry, 0));
+    if (finish(l, "place-tables", ir_dxil_place_tables(m, ir_operand(m, entry, 0))))
+        OPTIMIZE(l, "dead-code", ir_dead_code);
     lower_subgroups(l);
     if (m->has_made[IR_OP_TYPE_MATRIX])
-        run(l, "lower-matrices");
+        LOWER(l, "lower-matrices", ir_lower_matrices, );
     lower_operations(l);
-    run(l, "lower-aggregates");
-    if (run(l, "lower-explicit-io(temporary=offset32)"))
-        run(l, "lower-aggregates");
-    if (ir_declares_capability(m, SpvCapabilityFloat64) && has_any(m, is_other_double)) {
+    LOWER(l, "lower-aggregates", ir_lower_aggregates, );
+    if (LOWER(l, "lower-explicit-io", ir_lower_explicit_io, .uniform = OFFSETS, .storage = OFFSETS,
+              .push_constant = OFFSETS, .shared = OFFSETS, .constant = OFFSETS, .temporary = OFFSETS,
+              .device_address = ADDRESS64, .global = ADDRESS64, .buffer_alignment = ALIGNED_TO_16))
+        LOWER(l, "lower-aggregates", ir_lower_aggregates, );
+    lower_operations(l);
+    if (ir_has_made_width(m, IR_KIND_FLOAT, 64) && has_any(m, is_other_double)) {
         run(l, "lower-doubles");
-        run(l, "inline");
+        OPTIMIZE(l, "inline", ir_inline);
         lower_operations(l);
-        run(l, "lower-aggregates");
+        LOWER(l, "lower-aggregates", ir_lower_aggregates, );
+        lower_operations(l);
     }
-    if (options->shader_model >= 62) {
-        run(l, "lower-memory-bit-sizes(spaces=storage, sizes=16|32)");
-        run(l, "lower-memory-bit-sizes(spaces=uniform|push_constant|shared|scratch|constant)");
-    } else {
-        run(l, "lower-memory-bit-sizes");
-    }
-    lower_operations(l);
-    run(l, "lower-bit-size(types=int8)");
-    run(l, "number-values");
-    run(l, "dead-code");
+    lower_sizes(l, options->shader_model);
+    OPTIMIZE(l, "number-values", ir_number_values);
+    OPTIMIZE(l, "dead-code", ir_dead_code);
 }

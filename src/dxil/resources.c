@@ -85,9 +85,10 @@ static dx_resource describe(const dx_translator *t, ir_id variable, bool is_samp
     const ir_module *m = t->m;
     ir_id type = ir_data_type(m, variable);
     uint32_t storage = ir_storage(m, variable);
-    dx_resource r = {.mapping = {.place = {ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationDescriptorSet, 0),
-                                           ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationBinding, 0)}},
-                     .is_coherent = ir_qualities_of(m, variable) & (IR_IS_COHERENT | IR_IS_VOLATILE)};
+    dx_resource r = {
+        .mapping = {.place = {.set = ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationDescriptorSet, 0),
+                              .binding = ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationBinding, 0)}},
+        .is_coherent = ir_qualities_of(m, variable) & (IR_IS_COHERENT | IR_IS_VOLATILE)};
     uint64_t count = 1;
     for (; ir_is_array_type(m, type); type = ir_operand(m, type, 0))
         count = IR_MIN(count * ir_part_count(m, type), UINT32_MAX);

@@ -100,7 +100,8 @@ static void add_variable(finder *f)
 {
     ir_module *m = f->m;
     ir_id length = ir_constant_u32(m, f->data.count);
-    ir_id type = ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_ARRAY, IR_OPERANDS(ir_type_of(m, length), length), IR_LITERALS(0)));
+    ir_id type =
+        ir_intern(m, IR_RECIPE(.op = IR_OP_TYPE_ARRAY, IR_OPERANDS(ir_type_of(m, length), length), IR_LITERALS(0)));
     ir_id data = ir_composite(m, type, f->data.items, f->data.count);
     type = ir_pointer_type(m, SpvStorageClassUniformConstant, type);
     ir_id variable = ir_create(m, IR_RECIPE(.op = IR_OP_VARIABLE, .type = type, IR_OPERANDS(data)));
@@ -114,7 +115,8 @@ bool ir_dxil_place_tables(ir_module *m, ir_id function)
     find_tables(&f, function);
     for (uint32_t i = 0; i < f.tables.count; i++) {
         table *t = &f.tables.items[i];
-        t->is_spoilt |= !ir_is_known(m, t->value) || f.data.count > MOST_WORDS || ir_space_variable(m, IR_SPACE_CONSTANT);
+        t->is_spoilt |=
+            !ir_is_known(m, t->value) || f.data.count > MOST_WORDS || ir_space_variable(m, IR_SPACE_CONSTANT);
         t->offset = 4 * f.data.count;
         if (!t->is_spoilt)
             append(&f, t->value);

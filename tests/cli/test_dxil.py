@@ -136,6 +136,12 @@ class Dxil(CommandTest):
         _, text, _ = self.compile(self.glsl("a.comp", source))
         self.expect(text, "fmul float", "fadd fast float")
 
+    def test_tables_are_constant_unless_written(self) -> None:
+        source = """layout(binding = 0) buffer B { int i; };
+            void main() { const ivec2 a[2] = {{1, 2}, {3, 4}}; int b[2] = {5, 6}; b[i] = 7; i = a[i].y + b[1 - i]; }"""
+        _, text, _ = self.compile(self.glsl("a.comp", source))
+        self.expect(text, r"constant \[4 x i32\] \[i32 1, i32 2, i32 3, i32 4\]", r"alloca \[2 x i32\]", "store i32 6")
+
     def test_refusals_name_what_is_lacking(self) -> None:
         buffer = "layout(binding = 0) buffer B { float x; };"
         cases = [

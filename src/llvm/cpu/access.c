@@ -35,10 +35,20 @@ static LLVMValueRef limit_of(ir_cpu *c, ir_cpu_region region, uint64_t size)
     return ir_llvm_apply(c->t, "llvm.usub.sat", IR_LLVM_VALUES(end, ir_cpu_u64(c, size - 1)));
 }
 
+/* With a stride no vector of places need exist. In private memory only that vector has been clamped. */
+static LLVMValueRef place_of_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane)
+{
+    if (!a->first || a->is_private)
+        return ir_cpu_lane(c, a->place, lane);
+    LLVMTypeRef type = LLVMTypeOf(a->first);
+    LLVMValueRef step = LLVMBuildMul(c->b, ir_cpu_resize(c, lane, type), ir_llvm_int(type, (uint64_t)a->stride), "");
+    return LLVMBuildAdd(c->b, a->first, step, "");
+}
+
 /* Outside the memory, a pointer to zeros or to where nothing reads. */
 static LLVMValueRef point_at_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, bool writes)
 {
-    LLVMValueRef place = ir_cpu_lane(c, a->place, lane);
+    LLVMValueRef place = place_of_lane(c, a, lane);
     ir_cpu_region region = region_of_lane(c, a, place, lane);
     LLVMValueRef offset = offset_in(c, a, region, place);
     LLVMValueRef pointer = ir_cpu_at(c, region.data, offset);
@@ -194,7 +204,7 @@ static void load_in_turn(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, c->mask);
     load_one_lane(c, a, loop.lane, parts);
     for (uint32_t i = 0; i < a->count; i++)
-        ir_cpu_set_lane(c, &loop, variables[i], parts[i]);
+        ir_cpu_store(c, parts[i], LLVMBuildGEP2(c->b, a->type, variables[i], &loop.lane, 1, ""));
     ir_cpu_end_lanes(c, &loop);
     for (uint32_t i = 0; i < a->count; i++)
         parts[i] = ir_cpu_read(c, variables[i]);
@@ -263,6 +273,7 @@ static void take_way(ir_cpu *c, ir_cpu_access a, way how, LLVMValueRef *parts)
     if (a.by_address)
         a.region = (ir_cpu_region){0};
     a.place = ir_cpu_spread(c, a.place);
+    a.first = NULL;
     for (uint32_t i = 0; how == STORE_IN_TURN && i < a.count; i++)
         parts[i] = ir_cpu_spread(c, parts[i]);
     LLVMValueRef *inputs[MOST_INPUTS];
@@ -426,17 +437,41 @@ static LLVMValueRef updated(ir_cpu *c, ir_atomic atomic, LLVMValueRef old, LLVMV
     return value ? value : old;
 }
 
+/* A vector goes to the stack before a loop over its lanes, or LLVM would store it again on every trip. */
+static LLVMValueRef park(ir_cpu *c, LLVMValueRef value)
+{
+    if (!value || !ir_llvm_width(value))
+        return value;
+    LLVMValueRef variable = ir_cpu_variable(c, LLVMTypeOf(value));
+    LLVMBuildStore(c->b, value, variable);
+    return variable;
+}
+
+static LLVMValueRef fetch(ir_cpu *c, LLVMValueRef parked, LLVMValueRef lane)
+{
+    if (!parked || !LLVMIsAAllocaInst(parked))
+        return parked;
+    LLVMTypeRef type = LLVMGetElementType(LLVMGetAllocatedType(parked));
+    return ir_cpu_load(c, type, LLVMBuildGEP2(c->b, type, parked, &lane, 1, ""));
+}
+
 LLVMValueRef ir_cpu_update_lanes(ir_cpu *c, const ir_cpu_access *a, ir_atomic atomic, LLVMValueRef value,
                                  LLVMValueRef comparator)
 {
     LLVMTypeRef type = LLVMVectorType(a->type, c->width);
     LLVMValueRef results = ir_cpu_variable(c, type);
     LLVMBuildStore(c->b, LLVMConstNull(type), results);
+    LLVMValueRef places = park(c, a->place);
+    value = park(c, value);
+    comparator = park(c, comparator);
     ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, value && !a->is_private ? ir_cpu_writers(c) : c->mask);
-    ir_cpu_store(c, LLVMConstNull(a->type), c->sink);
-    LLVMValueRef pointer = point_at_lane(c, a, loop.lane, true);
-    value = value ? ir_cpu_lane(c, value, loop.lane) : NULL;
-    comparator = comparator ? ir_cpu_lane(c, comparator, loop.lane) : NULL;
+    if (!a->is_private)
+        ir_cpu_store(c, LLVMConstNull(a->type), c->sink);
+    ir_cpu_access own = *a;
+    own.place = fetch(c, places, loop.lane);
+    LLVMValueRef pointer = point_at_lane(c, &own, loop.lane, true);
+    value = fetch(c, value, loop.lane);
+    comparator = fetch(c, comparator, loop.lane);
     LLVMValueRef old = a->is_private ? ir_cpu_load(c, a->type, pointer)
                                      : update_atomically(c, pointer, a->type, atomic, value, comparator);
     if (a->is_private)

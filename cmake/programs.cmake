@@ -52,5 +52,5 @@ if(Vulkan_FOUND AND TARGET shale_llvm AND GLSLANG_VALIDATOR)
     # Plain C is the limit, so it gets all that the compiler can do.
     set(vectorise $<IF:$<C_COMPILER_ID:GNU>,-ftree-loop-vectorize,-fvectorize>)
     set_source_files_properties(bench/kernels/plain.c PROPERTIES
-        COMPILE_OPTIONS "-O3;-march=native;-ffast-math;-ffp-contract=fast;${vectorise}")
+        COMPILE_OPTIONS "-O3;-march=native;-ffast-math;-ffp-contract=fast;$<$<CONFIG:Release>:${vectorise}>")
 endif()

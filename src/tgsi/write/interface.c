@@ -52,8 +52,8 @@ static void survey_built_ins(tgsi_writer *w)
     const ir_module *m = w->m;
     bool has_position = false;
     IR_WALK(m, id, w->main) {
-        has_position |= ir_op_of(m, id) == IR_OP_STORE_OUTPUT && ir_io_of(m, id).flags & IR_IO_BUILT_IN &&
-                        ir_io_of(m, id).location == SpvBuiltInPosition;
+        has_position |= ir_is_io_op(ir_op_of(m, id)) && ir_is_output_op(ir_op_of(m, id)) &&
+                        ir_io_of(m, id).flags & IR_IO_BUILT_IN && ir_io_of(m, id).location == SpvBuiltInPosition;
         if (ir_is_io_op(ir_op_of(m, id)) && is_distance(ir_io_of(m, id))) {
             uint32_t *counts = ir_io_of(m, id).location == SpvBuiltInClipDistance ? w->clip_counts : w->cull_counts;
             counts[ir_is_output_op(ir_op_of(m, id))] = declaration_in_hand(w, id)->io.slots;
@@ -66,7 +66,8 @@ static void survey_built_ins(tgsi_writer *w)
         ir_tgsi_declare(w, "PROPERTY NUM_CLIPDIST_ENABLED %u\nPROPERTY NUM_CULLDIST_ENABLED %u",
                         w->clip_counts[is_output], w->cull_counts[is_output]);
     if (has_position)
-        ir_tgsi_declare(w, "DCL OUT[0], POSITION%s", w->has_invariant_output ? ", INVARIANT" : "");
+        ir_tgsi_declare(w, "DCL OUT%s[0], POSITION%s", w->p.stage == SpvExecutionModelTessellationControl ? "[]" : "",
+                        w->has_invariant_output ? ", INVARIANT" : "");
 }
 
 static void declare_properties(tgsi_writer *w)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TARGETS = ("spirv", "text", "binary", "passes", "amber")
+TARGETS = ("spirv", "text", "binary", "passes", "amber", "tgsi")
 LARGEST_INPUT = 8192
 
 
@@ -38,7 +38,7 @@ def seeds(target: str, shale: Path, work: Path, every: int) -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted((ROOT / "tests" / "fuzz" / "regressions" / target).glob("*")))
     if target == "amber":
         yield from (path.read_bytes() for path in sorted((ROOT / "tests" / "amber").glob("*.amber")))
-    elif target == "text":
+    elif target in ("text", "tgsi"):
         yield from map(without_comments, file_tests(every))
     elif target == "passes":
         for case in file_tests(every):

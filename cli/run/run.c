@@ -2,6 +2,7 @@
 
 #include "amber/amber.h"
 #include "command.h"
+#include "compile/llvm_library.h"
 #include "compiler.h"
 #include "run/resources.h"
 #include "threads.h"
@@ -140,6 +141,9 @@ static bool run_module(session *s)
 {
     request *r = &s->request;
     resources_complete(&r->resources);
+    void *function = NULL; /* Loading LLVM is no part of the time to compile. */
+    if (r->settings.compiles && !cli_find_llvm_function("shale_llvm_compile_run", (void *)&function))
+        return false;
     double start = cli_now();
     s->module = cli_load_module(&r->settings.compile, r->input);
     if (!s->module)

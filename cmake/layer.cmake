@@ -11,7 +11,7 @@ file(GLOB layer_sources CONFIGURE_DEPENDS layer/*.c)
 add_library(shale_layer MODULE ${layer_sources})
 target_include_directories(shale_layer SYSTEM PRIVATE ${VULKAN_LAYER_HEADERS})
 target_compile_definitions(shale_layer PRIVATE ${SHALE_POSIX} VK_NO_PROTOTYPES)
-target_link_libraries(shale_layer PRIVATE shale_core Threads::Threads m)
+target_link_libraries(shale_layer PRIVATE shale_static Threads::Threads m)
 target_link_options(shale_layer PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/layer/exports.map)
 set_target_properties(shale_layer PROPERTIES
     OUTPUT_NAME VkLayer_shale LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/layer>)

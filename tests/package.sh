@@ -59,10 +59,10 @@ libraries=$(dirname "$(find "$work/archive" -name libshale.so)")
 cc examples/optimize.c -o "$work/optimize" $(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs shale)
 optimises env LD_LIBRARY_PATH="$libraries" "$work/optimize" "$shader" "$work/out.spv"
 
-echo "== The stripped library is at most 1.2 MB, and needs only libc and libm"
+echo "== The stripped library is at most 1.2 MB, plus 150 KB for DXIL and TGSI, and needs only libc and libm"
 size=$(wc -c <"$libraries/libshale.so")
 echo "$size bytes"
-[ "$size" -le 1200000 ]
+[ "$size" -le 1350000 ]
 if objdump -p "$libraries/libshale.so" | grep NEEDED | grep -v 'lib[cm]\.so'; then
     exit 1
 fi

@@ -43,7 +43,9 @@ class CommandTest(unittest.TestCase):
 
     def shale(self, *arguments: str | Path, status: int = 0, **options: Any) -> Done:  # noqa: ANN401
         # A sanitizer's own exit status would otherwise pass for a refusal.
-        environment = {**os.environ, "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        # LeakSanitizer misjudges the thread-local blocks of a library loaded later, such as LLVM, and then crashes.
+        sanitizer = "exitcode=99:intercept_tls_get_addr=0"
+        environment = {**os.environ, "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": "exitcode=99"}
         environment |= options.pop("environment", {})
         program = options.pop("program", SHALE)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120, **options}

@@ -15,7 +15,7 @@ OUTPUT_WORDS = 256
 
 def header(case: Path, key: str) -> list[tuple[str, str]]:
     """Each `key[qualifier]: text` line, as the qualifier and the text."""
-    return re.findall(rf"^(?://|;) {key}(?:\[(.*)\])?: (.*)$", case.read_text(), re.MULTILINE)
+    return re.findall(rf"^(?:; )?// {key}(?:\[(.*)\])?: (.*)$", case.read_text(), re.MULTILINE)
 
 
 def words(text: str) -> list[int]:

@@ -31,7 +31,9 @@ class CheckTest(CommandTest):
 
     def test_what_cannot_run_is_no_pass(self) -> None:
         module = self.glsl("a.vert", "void main() {}")
-        self.assertRegex(self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*no input made it write")
+        self.assertRegex(
+            self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*no input made it write"
+        )
 
     def test_wrong_usage(self) -> None:
         self.assertIn("one module, or two", self.refused("check", status=2))

@@ -121,7 +121,8 @@ class TgsiTest(CommandTest):
         if not CASES.is_dir():
             self.skipTest(f"{CASES} is absent")
         for case in sorted(CASES.glob("*.*")):
-            if case.suffix == ".md" or not header(case, "expect") or case.stem == "device-address-aliasing":
+            is_beyond_tgsi = case.stem in ("device-address-aliasing", "irreducible-loop")  # The second is a kernel.
+            if case.suffix == ".md" or not header(case, "expect") or is_beyond_tgsi:
                 continue
             compiler = "spirv-as" if case.suffix == ".spvasm" else "glslangValidator"
             self.tool(compiler, *header(case, "build")[0][1].split(), case, "-o", "case.spv")

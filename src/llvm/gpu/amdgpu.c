@@ -13,7 +13,7 @@ enum { GROUP_COUNTS_AT = 0, GROUP_SIZES_AT = 12, GLOBAL_OFFSETS_AT = 40, DIMENSI
 
 LLVMValueRef ir_amd_call(const ir_gpu *g, const char *name, LLVMTypeRef type, LLVMValueRef *arguments, uint32_t count)
 {
-    char whole[LONGEST_NAME];
+    char whole[2 * LONGEST_NAME];
     snprintf(whole, sizeof whole, "llvm.amdgcn.%s", name);
     return ir_llvm_intrinsic(g->t, whole, &type, type != NULL, arguments, count);
 }

@@ -9,7 +9,7 @@ enum { WARP = 32, MOST_DEPTH = 64, MOST_OPERANDS = 24, LONGEST_NAME = 64 };
 /* `name` follows "llvm.nvvm.". */
 static LLVMValueRef call(const ir_gpu *g, const char *name, LLVMValueRef *arguments, uint32_t count)
 {
-    char whole[LONGEST_NAME];
+    char whole[2 * LONGEST_NAME];
     snprintf(whole, sizeof whole, "llvm.nvvm.%s", name);
     return ir_llvm_intrinsic(g->t, whole, NULL, 0, arguments, count);
 }

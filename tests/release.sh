@@ -10,7 +10,7 @@ mkdir -p "$work"
 
 echo "== Both libraries export what the headers declare, and nothing else"
 cat include/shale/*.h | tr '\n' ' ' | grep -o 'SHALE_API [^(;#]*(' | grep -o 'shale_[a-z0-9_]*($' | tr -d '(' |
-    sort >"$work/declared"
+    grep -v '^shale_llvm_' | sort >"$work/declared" # libshale-llvm has the others.
 nm -D --defined-only --format=just-symbols build/libshale.so | sort | diff "$work/declared" -
 nm -g --defined-only --format=just-symbols build/libshale.a | sort | diff "$work/declared" -
 

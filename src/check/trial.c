@@ -39,23 +39,47 @@ void ir_nudge_floats(const ir_trial *trial, const ir_resource *r, uint8_t *bytes
     }
 }
 
-/* How a device rounds within a product or a norm is its own affair, and no change of the inputs need imitate it. */
-static ir_id nudge_compound_result(ir_builder *b, ir_id id, const void *user)
+static ir_id build_nudged(ir_builder *b, ir_id value, ir_random *random)
+{
+    ir_module *m = b->m;
+    ir_shape shape = ir_shape_of(m, value);
+    if (shape.kind != IR_KIND_FLOAT)
+        return value;
+    uint64_t factors[IR_MAX_LANES];
+    for (uint32_t i = 0; i < shape.lanes; i++)
+        factors[i] = ir_float_bits(1, shape.bits) + ir_random_below(random, 3) - 1;
+    ir_id type = ir_type_of(m, value);
+    ir_id factor = ir_constant_from_lanes(m, type, factors);
+    return ir_build(b, IR_RECIPE(.op = IR_OP_FMUL, .type = type, IR_OPERANDS(value, factor)));
+}
+
+/*
+ * The interpreter rounds a product or a norm once, where a device rounds each term of each lane. No change of the
+ * inputs need imitate that, so each lane is computed from operands with errors of their own.
+ */
+static ir_id nudge_compound_operation(ir_builder *b, ir_id id, const void *user)
 {
     ir_module *m = b->m;
     const uint32_t *nudge = user;
     ir_shape shape = ir_shape_of(m, id);
     if (ir_op_of(m, id) < IR_OP_DOT || ir_op_of(m, id) > IR_OP_INVERSE || ir_op_of(m, id) == IR_OP_VECTOR_SCALE ||
-        shape.kind != IR_KIND_FLOAT || shape.bits != 32)
+        shape.kind != IR_KIND_FLOAT)
         return id;
     ir_random random = {(uint64_t)*nudge << 32 | id};
-    uint64_t factors[IR_MAX_LANES];
-    for (uint32_t i = 0; i < shape.lanes; i++)
-        factors[i] = ir_float_bits(1, 32) + ir_random_below(&random, 3) - 1;
-    ir_id type = ir_type_of(m, id);
-    ir_id factor = ir_constant_from_lanes(m, type, factors);
-    ir_id exact = ir_build_node(b, ir_duplicate(m, id));
-    return ir_build(b, IR_RECIPE(.op = IR_OP_FMUL, .type = type, IR_OPERANDS(exact, factor)));
+    ir_id lanes[IR_MAX_LANES];
+    for (uint32_t lane = 0; lane < shape.lanes; lane++) {
+        ir_id twin = ir_duplicate(m, id);
+        for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
+            ir_id operand = build_nudged(b, ir_operand(m, id, i), &random);
+            ir_set_operand(m, twin, i, operand);
+        }
+        ir_id result = build_nudged(b, ir_build_node(b, twin), &random);
+        if (shape.lanes == 1)
+            return result;
+        lanes[lane] = ir_build_extract(b, result, lane);
+    }
+    return ir_build(b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = ir_type_of(m, id), .operands = lanes,
+                                 .operand_count = shape.lanes));
 }
 
 static void call(attempt *a)
@@ -142,7 +166,7 @@ static void run_attempt(void *argument)
     attempt *a = argument;
     if (a->nudge > NUDGES_OF_INPUTS_ALONE) {
         ir_module *nudged = ir_module_clone(a->run.context, a->run.module);
-        ir_rewrite_each(nudged, IR_OP_NONE, nudge_compound_result, &a->nudge);
+        ir_rewrite_each(nudged, IR_OP_NONE, nudge_compound_operation, &a->nudge);
         a->run.module = nudged;
     }
     if (ir_op_of(a->run.module, a->subject) == IR_OP_FUNCTION)

@@ -155,6 +155,28 @@ static void rounding_is_no_difference_but_a_small_error_is(void **state)
                      SHALE_VERDICT_SAME);
 }
 
+/* The triple product of nearly parallel vectors hardly moves with them, but does with the rounding of each term. */
+static void the_terms_of_a_cross_product_may_be_rounded(void **state)
+{
+    (void)state;
+    const char *body =
+        "%%xy = fmul %%x, %%y\n%%a = construct %%x, %%y, %%xy\n%%d: f32x3 = construct 0.001, 0.003, -0.002\n"
+        "%%b = fadd %%a, %%d\n%s\n%%e = shuffle %%d, %%d, 1, 0, 2\n%%p = fadd %%a, %%e\n"
+        "%%r = dot %%c, %%p\nstore %%out, %%r";
+    const char *terms = "%%a1 = shuffle %%a, %%a, 1, 2, 0\n%%a2 = shuffle %%a, %%a, 2, 0, 1\n"
+                        "%%b1 = shuffle %%b, %%b, 1, 2, 0\n%%b2 = shuffle %%b, %%b, 2, 0, 1\n"
+                        "%%u = fmul %%a1, %%b2\n%%v = fmul %%a2, %%b1\n%%c = %s %%u, %%v";
+    char whole[1024];
+    char cross[512];
+    char spelt_out[1024];
+    (void)snprintf(whole, sizeof whole, body, "%c = cross %a, %b");
+    for (int is_wrong = 0; is_wrong < 2; is_wrong++) {
+        (void)snprintf(cross, sizeof cross, terms, is_wrong ? "fadd" : "fsub");
+        (void)snprintf(spelt_out, sizeof spelt_out, body, cross);
+        assert_int_equal(compare("f32", whole, spelt_out), is_wrong ? SHALE_VERDICT_DIFFERENT : SHALE_VERDICT_SAME);
+    }
+}
+
 static void a_new_fault_is_a_difference(void **state)
 {
     (void)state;
@@ -245,6 +267,7 @@ int main(void)
         cmocka_unit_test(rare_integers_and_specializations_are_tried),
         cmocka_unit_test(undefined_values_may_become_anything_but_not_the_reverse),
         cmocka_unit_test(rounding_is_no_difference_but_a_small_error_is),
+        cmocka_unit_test(the_terms_of_a_cross_product_may_be_rounded),
         cmocka_unit_test(a_new_fault_is_a_difference),
         cmocka_unit_test(it_says_when_it_cannot_tell),
         cmocka_unit_test(stage_inputs_and_images_are_made_up),

@@ -1,7 +1,7 @@
 # NAME.c is the program fuzz-NAME. With SHALE_FUZZ it is a fuzzer; without, it runs the files that it is given.
 # regressions/NAME holds inputs that it must survive.
 
-add_library(shale_fuzz_support STATIC exercise.c mutate_spirv.c mutate_text.c)
+add_library(shale_fuzz_support STATIC exercise.c mutate_spirv.c mutate_text.c ../support/pass_lists.c)
 target_link_libraries(shale_fuzz_support PUBLIC shale_command)
 if(NOT SHALE_FUZZ)
     target_sources(shale_fuzz_support PRIVATE replay.c)

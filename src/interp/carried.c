@@ -15,7 +15,7 @@ static void read_clock(ir_subgroup *s, ir_id id)
     ir_fill_cells(s, id, ir_scalar_of(0, true));
 }
 
-static ir_op lanewise_equivalent(uint32_t opcode)
+ir_op ir_lanewise_equivalent(uint32_t opcode)
 {
     /* clang-format off */
     switch (opcode) {
@@ -51,7 +51,7 @@ static void run_equivalent(ir_subgroup *s, ir_id id)
             else if (opcode == SpvOpUMul32x16INTEL)
                 b.bits &= UINT16_MAX;
             ir_write(s, id, i, lane,
-                     ir_combine_scalars(s->machine, lanewise_equivalent(opcode), ir_shape_of(m, id), a, b));
+                     ir_combine_scalars(s->machine, ir_lanewise_equivalent(opcode), ir_shape_of(m, id), a, b));
         }
     }
 }
@@ -74,6 +74,6 @@ ir_handler ir_carried_handler(ir_machine *machine, ir_id id)
     case SpvOpReadClockKHR:
         return read_clock;
     default:
-        return lanewise_equivalent(opcode) == IR_OP_NONE ? NULL : run_equivalent;
+        return ir_lanewise_equivalent(opcode) == IR_OP_NONE ? NULL : run_equivalent;
     }
 }

@@ -282,6 +282,9 @@ ir_handler ir_carried_handler(ir_machine *machine, ir_id id);
 ir_handler ir_extended_handler(ir_machine *machine, ir_id id);
 ir_handler ir_cooperative_handler(ir_machine *machine, ir_id id);
 
+/* carried.c: the opcode that does what one of Intel's integer instructions does, or IR_OP_NONE. */
+ir_op ir_lanewise_equivalent(uint32_t opcode);
+
 /* ---- values.c */
 
 void ir_do_nothing(ir_subgroup *s, ir_id id);

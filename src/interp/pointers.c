@@ -181,9 +181,13 @@ static void compare_pointers(ir_subgroup *s, ir_id id)
         ir_scalar a = ir_read(s, ir_operand(m, id, 0), 0, lane);
         ir_scalar b = ir_read(s, ir_operand(m, id, 1), 0, lane);
         uint64_t result = (a.bits == b.bits) == (op == IR_OP_POINTER_EQ);
-        if (op == IR_OP_POINTER_DIFF)
+        bool is_undefined = a.undefined || b.undefined;
+        if (op == IR_OP_POINTER_DIFF) {
             result = (uint64_t)((int64_t)(a.bits - b.bits) / IR_MAX(stride, 1));
-        write_number(s, id, lane, result, a.undefined || b.undefined);
+            /* Only pointers into one object have a distance. */
+            is_undefined |= ir_object_at(s->machine, a.bits) != ir_object_at(s->machine, b.bits);
+        }
+        write_number(s, id, lane, result, is_undefined);
     }
 }
 

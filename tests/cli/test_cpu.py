@@ -44,6 +44,50 @@ int main(void) {
     for (int i = 0; i < 100; i++) printf("%u ", b[i]);
 }"""
 
+FLOAT_MODES = """spirv 1.4
+capability Shader
+capability Float16
+capability DenormPreserve
+capability DenormFlushToZero
+capability RoundingModeRTZ
+entry_point GLCompute @main, "main", @id, @given, @results
+type @Given = struct [Block] { array<f32x4, stride 16> [Offset 0] }
+type @Results = struct [Block] { array<array<f32x4, 3, stride 16>, stride 48> [Offset 0] }
+var @id: Input u32x3 [BuiltIn GlobalInvocationId]
+var @given: StorageBuffer @Given [DescriptorSet 0, Binding 0]
+var @results: StorageBuffer @Results [DescriptorSet 0, Binding 1]
+func @main() [mode LocalSize 64 1 1, MODES] {
+    %ids = load @id
+    %i = extract %ids, 0
+    %all = member @given, 0
+    %place = element %all, %i
+    %v = load %place
+    %x = extract %v, 0
+    %y = extract %v, 1
+    %z = extract %v, 2
+    %sum = fadd %x, %y [exact]
+    %difference = fsub %x, %y [exact]
+    %product = fmul %x, %y [exact]
+    %quotient = fdiv %x, %y [exact]
+    %size = fabs %x
+    %root = sqrt %size
+    %fused = fused_fma %x, %y, %z
+    %bits: u32 = bitcast %x
+    %number: f32 = u2f %bits
+    %is_less = flt %x, %y
+    %choice = select %is_less, 1.0, 2.0
+    %half: f16x4 = fconvert %v
+    %turned = shuffle %half, %half, 1, 2, 0, 0
+    %halves = fadd %half, %turned [exact]
+    %first: f32x4 = construct %sum, %difference, %product, %quotient
+    %second: f32x4 = construct %root, %fused, %number, %choice
+    %third: f32x4 = fconvert %halves
+    %row: array<f32x4, 3, stride 16> = construct %first, %second, %third
+    %rows = member @results, 0
+    %own = element %rows, %i
+    store %own, %row
+}"""
+
 SCANNED = [sum(range(i // 50 * 50, i + 1)) + 3 for i in range(100)]
 
 
@@ -168,6 +212,40 @@ class Cpu(CommandTest):
         source = "layout(location = 0) in vec4 p; void main() { gl_Position = p.wzyx * gl_VertexIndex; }"
         given = ["--bind", f"in:0={listed('f32', list(range(44)))}", "--vertices=11"]
         self.agree(self.glsl("a.vert", source), *given, slot="out:position", kind="f")
+
+    def test_sparse_images_and_atomics_on_several(self) -> None:
+        names = ("ARB_sparse_texture2", "EXT_nonuniform_qualifier", "ARB_shader_clock")
+        source = """layout(binding = 0) uniform sampler2D s; layout(binding = 1) buffer B { float b[]; };
+        layout(binding = 2, r32ui) uniform uimage2D counts[2];
+        layout(local_size_x = 8) in; void main() {
+            int i = int(gl_LocalInvocationID.x); vec4 texel; uvec2 start = clock2x32ARB();
+            bool is_there = sparseTexelsResidentARB(sparseTexelFetchARB(s, ivec2(i & 1, i >> 2), 0, texel));
+            b[i] = (is_there ? texel.x : -1) + imageAtomicAdd(counts[nonuniformEXT(i % 3 & 1)], ivec2(0), 100u);
+            b[8] = float(start.y) * 0;
+        }"""
+        module = self.glsl("sparse.comp", "".join(f"#extension GL_{name} : require\n" for name in names) + source)
+        flags = ["--image", "0:0=R32_SFLOAT,2x2", "--bind", "0:0=f32:1,2,4,8", "--bind", "0:1=f32:0*9"]
+        self.agree(module, *flags, "--image", "0:2:0=R32_UINT,1x1", "--image", "0:2:1=R32_UINT,1x1", kind="f")
+
+    def test_float_modes_give_the_same_bits(self) -> None:
+        edges = [0, 1, 0x400000, 0x800000, 0x800001, 0x33000000, 0x387FC000, 0x3F800000, 0x3F800001, 0x7F7FFFFF]
+        words = [*edges, *(0x3E000000 + i * 0x9E3779B1 % 0x3000000 for i in range(6))]
+        words += [word | 1 << 31 for word in words]
+        triples = [(x, y, words[(i * 7 + k) % 32], 0) for i, x in enumerate(words) for k, y in enumerate(words)]
+        self.write("in.bin", b"".join(struct.pack("<4I", *triple) for triple in triples))
+        flags = ["--groups=16", "--bind", "0:0=in.bin", "--bind", "0:1=u32:0*12288"]
+
+        def results(modes: str, engine: str) -> list[str]:
+            module = self.write("modes.ir", FLOAT_MODES.replace("MODES", modes).encode())
+            return [value.hex() for value in self.output(module, f"--engine={engine}", *flags, kind="f")]
+
+        plain = results("mode DenormPreserve 32", "interp")
+        for mode in ("DenormFlushToZero", "RoundingModeRTZ"):
+            for modes in (f"mode {mode} 32", f"mode {mode} 16"):
+                expected = results(modes, "interp")
+                self.assertNotEqual(expected, plain)
+                pairs = enumerate(zip(expected, results(modes, "cpu"), strict=True))
+                self.assertEqual([(divmod(at, 12), *pair) for at, pair in pairs if pair[0] != pair[1]][:5], [], modes)
 
     def test_scripts(self) -> None:
         for name in ("buffers", "images"):

@@ -2,7 +2,7 @@
  * Runs modules on the interpreter and on the CPU engine, with the inputs and the comparison of `shale check`.
  *
  *     cpu-agreement [--first SEED] --count N    random programs, at each subgroup size in turn
- *     cpu-agreement FILE...                     modules, by absolute paths; a line for each that does not plainly agree
+ *     cpu-agreement [--all-same] FILE...        modules, by absolute paths; a line for each that does not plainly agree
  */
 #include "api/pipeline.h"
 #include "api/run.h"
@@ -15,12 +15,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-enum { INPUTS = 4, INTERPRETER_SUBGROUP = 32, SECONDS_FOR_ONE = 120 };
+enum { INPUTS = 4, INTERPRETER_SUBGROUP = 32, SECONDS_FOR_ONE = 120, FIRST_VERDICT_STATUS = 64 };
 
-typedef enum verdict { SAME, UNTRIED, REFUSED, DIFFERENT, VERDICTS } verdict;
-static const char *const verdict_names[] = {"same", "not compared", "refused", "different"};
+/* UNTRIED: the interpreter finished no input. WITHOUT_RESULT: both ran, but wrote nothing that is certain. */
+typedef enum verdict { OTHER_STAGE, UNTRIED, WITHOUT_RESULT, SAME, REFUSED, DIFFERENT, VERDICTS } verdict;
+static const char *const verdict_names[] = {"of other stages", "not interpreted", "without a result", "same",
+                                            "refused",         "different"};
 
 typedef struct attempt {
     ir_context context;
@@ -75,6 +78,8 @@ static ir_outcome run_compiled(attempt *a, const ir_trial *trial)
 
 static void conclude(attempt *a, verdict v, const char *reason)
 {
+    if (v < a->verdict)
+        return;
     a->verdict = v;
     snprintf(a->reason, sizeof a->reason, "%s", reason);
 }
@@ -86,8 +91,10 @@ static void try_input(attempt *a, uint32_t input)
     ir_trial trial = {.context = &a->context, .random = {input}, .style = input};
     ir_trial_provide(&trial, m, entry_point);
     ir_outcome before = ir_trial_run(&trial, m, entry_point, (ir_conditions){.is_reference = true});
-    if (before.status || !ir_has_effect(&trial, &before))
+    if (before.status) {
+        conclude(a, UNTRIED, before.message);
         return;
+    }
     uint32_t size = uses_subgroups(m) ? INTERPRETER_SUBGROUP : a->path || a->seed % 4 == 0 ? 0 : 2U << a->seed % 4;
     shale_status status = SHALE_OK;
     if (!a->run->engine)
@@ -102,8 +109,10 @@ static void try_input(attempt *a, uint32_t input)
     ir_likeness likeness = ir_compare_outcomes(&trial, m, entry_point, &before, &after, &difference);
     if (likeness == IR_DIFFERENT)
         conclude(a, DIFFERENT, ir_buffer_text(&difference, NULL));
-    else if (likeness != IR_RACY)
-        conclude(a, SAME, "");
+    else if (likeness == IR_RACY)
+        conclude(a, WITHOUT_RESULT, "a race");
+    else
+        conclude(a, ir_has_effect(&trial, &before) ? SAME : WITHOUT_RESULT, "no effect");
 }
 
 static void try_module(void *argument)
@@ -114,30 +123,47 @@ static void try_module(void *argument)
         a->path ? test_read_file(&a->context, a->path, &size) : test_random_program(&a->context, a->seed, &size);
     a->module.ir = ir_read(&a->context, data, size, ir_options_or_default(NULL));
     a->run = shale_run_create(&a->module, NULL);
-    for (uint32_t input = 0; a->run->entry_point && input < INPUTS && a->verdict <= UNTRIED; input++)
+    uint32_t stage = a->run->entry_point ? ir_literal(a->module.ir, a->run->entry_point, 0) : UINT32_MAX;
+    if (stage != SpvExecutionModelVertex && (stage < SpvExecutionModelFragment || stage > SpvExecutionModelKernel))
+        return;
+    for (uint32_t input = 0; input < INPUTS && a->verdict <= SAME; input++)
         try_input(a, input);
 }
 
 static verdict try_one(const char *path, uint64_t seed)
 {
-    attempt a = {.path = path, .seed = seed, .verdict = UNTRIED};
+    attempt a = {.path = path, .seed = seed};
     alarm(SECONDS_FOR_ONE);
-    bool has_failed = ir_try(&a.context, try_module, &a) != SHALE_OK;
-    if (has_failed && a.verdict == UNTRIED)
+    if (ir_try(&a.context, try_module, &a) != SHALE_OK)
         conclude(&a, UNTRIED, a.context.message);
-    if ((a.verdict > UNTRIED || has_failed) && path)
+    if (a.verdict != SAME && path)
         printf("%s: %s: %s\n", path, verdict_names[a.verdict], a.reason);
-    else if (a.verdict != SAME && !path)
+    else if (a.verdict != SAME)
         printf("seed %llu: %s: %s\n", (unsigned long long)seed, verdict_names[a.verdict], a.reason);
     shale_run_free(a.run);
     ir_context_release(&a.context);
     return a.verdict;
 }
 
+/* In a process of its own, so that a crash or an endless loop costs only this module. */
+static verdict try_file(const char *path)
+{
+    int status = 0;
+    pid_t child = fork();
+    if (!child)
+        _exit(FIRST_VERDICT_STATUS + (int)try_one(path, 0));
+    if (child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
+        (unsigned)(WEXITSTATUS(status) - FIRST_VERDICT_STATUS) < VERDICTS)
+        return (verdict)(WEXITSTATUS(status) - FIRST_VERDICT_STATUS);
+    printf("%s: different: it crashed or took too long (status %d)\n", path, status);
+    return DIFFERENT;
+}
+
 int main(int argc, char **argv)
 {
     uint64_t first = 0;
     uint64_t count = 0;
+    uint64_t wanted = 1;
     unsigned counts[VERDICTS] = {0};
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     for (int i = 1; i < argc; i++) {
@@ -145,12 +171,14 @@ int main(int argc, char **argv)
             first = strtoull(argv[++i], NULL, 10);
         else if (i + 1 < argc && !strcmp(argv[i], "--count"))
             count = strtoull(argv[++i], NULL, 10);
+        else if (!strcmp(argv[i], "--all-same"))
+            wanted = (uint64_t)argc - 2;
         else
-            counts[try_one(argv[i], 0)]++;
+            counts[try_file(argv[i])]++;
     }
     for (uint64_t i = 0; i < count; i++)
         counts[try_one(NULL, first + i)]++;
     for (int v = 0; v < VERDICTS; v++)
         printf("%u %s%s", counts[v], verdict_names[v], v + 1 < VERDICTS ? ", " : "\n");
-    return counts[DIFFERENT] || !counts[SAME] || counts[SAME] < count;
+    return counts[DIFFERENT] || counts[REFUSED] || counts[SAME] < IR_MAX(count, wanted);
 }

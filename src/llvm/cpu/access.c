@@ -17,6 +17,8 @@ static ir_cpu_region region_of_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValue
 {
     if (a->by_address)
         return ir_cpu_region_at(c, place);
+    if (a->images)
+        return ir_cpu_region_of_image(c, ir_cpu_lane(c, a->images, lane));
     return a->entries ? ir_cpu_region_of_entry(c, ir_cpu_lane(c, a->entries, lane)) : a->region;
 }
 

@@ -106,6 +106,9 @@ static void bind_resource(ir_run *run, const ir_module *m, const ir_cpu_resource
             FAIL(run, SHALE_ERROR_LIMIT, "a kernel with 32-bit pointers needs buffers of less than 64 MiB");
         return;
     }
+    /* OpenGL lets a unit be empty while nothing reads it. */
+    if (r->kind == IR_CPU_IMAGE && m->environment == SHALE_ENVIRONMENT_OPENGL)
+        return;
     if (r->kind == IR_CPU_PUSH_CONSTANTS)
         FAIL(run, SHALE_ERROR_ARGUMENT, "the shader reads push constants, but none are bound");
     if (ir_op_of(m, r->node) == IR_OP_PARAM)

@@ -45,7 +45,7 @@ typedef struct ir_cpu {
     LLVMBuilderRef b;
     ir_cpu_program *program;
     uint32_t width, subgroups;
-    bool is_checked, shares_slow_ways;
+    bool is_checked, is_x86, shares_slow_ways;
 
     ir_divergence divergence;
     ir_lane_facts *facts;
@@ -55,7 +55,7 @@ typedef struct ir_cpu {
     LLVMValueRef function, parameters[IR_CPU_PARAMETERS];
     LLVMValueRef mask;    /* The active lanes, as 32 bits of ones each: that is what vector comparisons give. */
     LLVMValueRef helpers; /* In a fragment shader, a variable with such a mask. */
-    LLVMValueRef zeros, sink, constants, rows;
+    LLVMValueRef zeros, sink, constants, variables, rows;
 
     ir_cpu_target **targets;             /* By id. */
     IR_ARRAY(LLVMBasicBlockRef) resumes; /* The block after each barrier. Its one predecessor ends at the barrier. */
@@ -68,6 +68,12 @@ typedef struct ir_cpu {
 /* ---- prepare.c */
 
 void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes);
+
+/* ---- rare.c, workgroups.c and float_modes.c: steps of that */
+
+void ir_cpu_rewrite_rare(ir_cpu *c);
+void ir_cpu_rewrite_workgroups(ir_cpu *c);
+void ir_cpu_apply_float_modes(ir_cpu *c);
 
 /* ---- strides.c */
 
@@ -164,13 +170,20 @@ ir_cpu_region ir_cpu_region_of_constants(ir_cpu *c);
 ir_cpu_region ir_cpu_region_of_parameter(ir_cpu *c, ir_id parameter);
 /* An empty one if there is none at this scalar address. */
 ir_cpu_region ir_cpu_region_at(ir_cpu *c, LLVMValueRef address);
+uint64_t ir_cpu_address_of_variables(const ir_cpu *c);
 bool ir_cpu_translate_resource(ir_cpu *c, ir_id id);
+
+/* ---- variables.c */
+
+/* Once the table is laid out. Each variable's value is then its address, as an i64. */
+void ir_cpu_add_variables(ir_cpu *c);
 
 /* ---- access.c */
 
 typedef struct ir_cpu_access {
     ir_cpu_region region; /* Without data if it may differ between lanes. Then they have `entries`, or addresses. */
     LLVMValueRef entries;
+    LLVMValueRef images; /* The same for an atomic, as handles. */
     bool by_address;
     bool is_private; /* Only this thread uses the memory, and every place is inside it or its margins. */
     bool is_volatile, is_scattered;
@@ -195,6 +208,11 @@ bool ir_cpu_translate_subgroup(ir_cpu *c, ir_id id);
 bool ir_cpu_translate_stage(ir_cpu *c, ir_id id);
 bool ir_cpu_translate_image(ir_cpu *c, ir_id id);
 LLVMValueRef ir_cpu_math(ir_llvm *t, ir_id id, LLVMValueRef *operands);
+
+/* ---- images.c */
+
+/* The texels behind a scalar handle. */
+ir_cpu_region ir_cpu_region_of_image(ir_cpu *c, LLVMValueRef handle);
 
 /* ---- stages.c */
 

@@ -28,7 +28,8 @@ typedef struct engine {
     ir_cpu_program program;
     LLVMOrcLLJITRef jit;
     ir_cpu_function function;
-    uint64_t fingerprint; /* Of the sizes that a kernel was compiled for. */
+    void *variables, *initial_variables; /* A kernel's own start afresh with each dispatch, as in the interpreter. */
+    uint64_t fingerprint;                /* Of the sizes that a kernel was compiled for. */
 } engine;
 
 /* ---- Compiling */
@@ -68,9 +69,13 @@ static void load_object(engine *e)
     const ir_llvm *t = &e->translation;
     check_orc(e, LLVMOrcLLJITAddObjectFile(
                      e->jit, code, LLVMCreateMemoryBufferWithMemoryRangeCopy(t->output, t->output_size, SYMBOL)));
+}
+
+static uintptr_t find_symbol(engine *e, const char *name)
+{
     LLVMOrcExecutorAddress address = 0;
-    check_orc(e, LLVMOrcLLJITLookup(e->jit, &address, SYMBOL));
-    e->function = (ir_cpu_function)(uintptr_t)address;
+    check_orc(e, LLVMOrcLLJITLookup(e->jit, &address, name));
+    return (uintptr_t)address;
 }
 
 static void *lasting_copy(ir_context *context, const void *items, size_t count, size_t size)
@@ -90,6 +95,9 @@ static void build(void *argument)
     p->resources.items = lasting_copy(&e->context, p->resources.items, p->resources.count, sizeof *p->resources.items);
     p->ports.items = lasting_copy(&e->context, p->ports.items, p->ports.count, sizeof *p->ports.items);
     load_object(e);
+    e->function = (ir_cpu_function)find_symbol(e, SYMBOL);
+    e->variables = p->variables_size ? (void *)find_symbol(e, IR_CPU_VARIABLES) : NULL;
+    e->initial_variables = lasting_copy(&e->context, e->variables, p->variables_size, 1);
 }
 
 static void forget_code(engine *e)
@@ -107,6 +115,7 @@ static void compile(engine *e)
     shale_status status = ir_try(&e->context, build, e);
     ir_llvm_close(&e->translation);
     ir_context_free_scratch(&e->context);
+    e->function = status == SHALE_OK ? e->function : NULL;
     if (status != SHALE_OK)
         ir_fail(e->run->context, status, e->context.offset, "%s", e->context.message);
 }
@@ -196,6 +205,8 @@ static void dispatch(engine *e, const uint32_t groups[3], const uint32_t *local_
     }
     ir_cpu_launch_plan plan = {&e->program, e->function, ir_cpu_bind_table(e->run, &e->program),
                                .groups = {groups[0], groups[1], groups[2]}};
+    if (e->variables)
+        memcpy(e->variables, e->initial_variables, e->program.variables_size);
     spread(e, &plan, plane * groups[2], 1);
 }
 

@@ -35,8 +35,9 @@ static LLVMValueRef binding_of(ir_cpu *c, LLVMValueRef handle)
 
 #define FIELD(c, binding, type, name) ir_cpu_load_fixed(c, type, binding, offsetof(ir_binding, image.name))
 
-static ir_cpu_region texels_of(ir_cpu *c, LLVMValueRef binding)
+ir_cpu_region ir_cpu_region_of_image(ir_cpu *c, LLVMValueRef handle)
 {
+    LLVMValueRef binding = binding_of(c, handle);
     LLVMValueRef data = FIELD(c, binding, c->pointer, data);
     return (ir_cpu_region){data, FIELD(c, binding, c->t->i64, size), NULL};
 }
@@ -86,7 +87,8 @@ static ir_cpu_access access_texel(ir_cpu *c, ir_id id, const layout *l, LLVMValu
     is_inside = ir_llvm_binary(t, LLVMAnd, is_inside, ir_llvm_compare(t, LLVMIntULT, x, width));
     LLVMValueRef offset = ir_llvm_binary(t, LLVMAdd, ir_llvm_binary(t, LLVMMul, y, width), x);
     offset = ir_llvm_binary(t, LLVMMul, offset, ir_cpu_u32(c, l->channels * l->bits / 8U));
-    ir_cpu_access access = {texels_of(c, binding), .count = l->bits == 8 ? 1U : l->channels};
+    ir_cpu_access access = {ir_cpu_region_of_image(c, ir_llvm_operand(t, id, 0)),
+                            .count = l->bits == 8 ? 1U : l->channels};
     access.place = ir_llvm_select(t, is_inside, offset, ir_cpu_u32(c, UINT32_MAX));
     access.type = l->kind == IR_KIND_INT || l->bits == 8 ? t->i32 : l->bits == 16 ? t->f16 : t->f32;
     return access;
@@ -330,11 +332,15 @@ static bool translate_atomic(ir_cpu *c, ir_id id)
     const ir_module *m = c->m;
     ir_op op = ir_op_of(m, id);
     ir_id pointer = ir_operand(m, id, 0);
-    if (ir_op_of(m, pointer) != IR_OP_TEXEL_POINTER || ir_llvm_width(ir_llvm_operand(c->t, pointer, 0)) ||
-        ir_shape_of_type(m, ir_pointee(m, pointer)).lanes != 1)
+    if (ir_op_of(m, pointer) != IR_OP_TEXEL_POINTER || ir_shape_of_type(m, ir_pointee(m, pointer)).lanes != 1)
         return false;
-    ir_cpu_access access = {texels_of(c, binding_of(c, ir_llvm_operand(c->t, pointer, 0))), .count = 1,
-                            .place = ir_llvm_value(c->t, pointer), .type = ir_llvm_type(c->t, ir_pointee(m, pointer))};
+    LLVMValueRef handle = ir_llvm_operand(c->t, pointer, 0);
+    ir_cpu_access access = {
+        .count = 1, .place = ir_llvm_value(c->t, pointer), .type = ir_llvm_type(c->t, ir_pointee(m, pointer))};
+    if (ir_llvm_width(handle))
+        access.images = handle;
+    else
+        access.region = ir_cpu_region_of_image(c, handle);
     bool compares = op == IR_OP_ATOMIC_COMPARE_SWAP;
     LLVMValueRef value = op == IR_OP_ATOMIC_LOAD   ? NULL
                          : op < IR_OP_ATOMIC_STORE ? ir_llvm_int(access.type, 1)
@@ -377,11 +383,8 @@ bool ir_cpu_translate_image(ir_cpu *c, ir_id id)
         return translate_handle(c, id);
     if (op >= IR_OP_ATOMIC_LOAD && op <= IR_OP_ATOMIC_COMPARE_SWAP)
         return translate_atomic(c, id);
-    if (op < IR_OP_IMAGE_SIZE || op > IR_OP_IMAGE_WRITE || op == IR_OP_IMAGE_FORMAT || op == IR_OP_IMAGE_ORDER ||
-        op == IR_OP_IS_RESIDENT)
+    if (op < IR_OP_IMAGE_SIZE || op > IR_OP_IMAGE_WRITE || op == IR_OP_IMAGE_FORMAT || op == IR_OP_IMAGE_ORDER)
         return false;
-    if (op >= IR_OP_SAMPLE && ir_literal(m, id, 0) & IR_TEXTURE_SPARSE)
-        ir_fail(c->t->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, id), "the CPU target has no sparse images");
     if (op == IR_OP_GATHER && (ir_texture_operand(m, id, IR_SOURCE_LOD) || ir_texture_operand(m, id, IR_SOURCE_BIAS)))
         return false;
     if (op == IR_OP_TEXEL_POINTER)

@@ -44,26 +44,36 @@ static void translate_barrier(ir_cpu *c, ir_id id)
     }
 }
 
-static bool translate_carried(ir_cpu *c, ir_id id)
+/* As one number of 64 bits, or two of 32. */
+static bool read_clock(ir_cpu *c, ir_id id)
 {
-    const ir_module *m = c->m;
-    switch (ir_carried_opcode(m, id)) {
-    case SpvOpLifetimeStart:
-    case SpvOpLifetimeStop:
-    case SpvOpAssumeTrueKHR:
-    case SpvOpBeginInvocationInterlockEXT: /* No two fragments overlap. */
-    case SpvOpEndInvocationInterlockEXT:
-        return true;
-    case SpvOpExpectKHR:
-        if (ir_operand_count(m, id) == 0 || ir_type_of(m, ir_operand(m, id, 0)) != ir_type_of(m, id))
-            return false;
-        c->t->values[id] = ir_llvm_operand(c->t, id, 0);
-        return true;
-    case SpvOpExtInst:
-        return ir_text_begins(m, ir_operand(m, id, 0), "NonSemantic.");
-    default:
+    ir_shape shape = ir_shape_of(c->m, id);
+    if (shape.kind != IR_KIND_INT || shape.bits * shape.lanes != 64)
         return false;
+    /* On aarch64 a program may not read the cycle counter. */
+    LLVMValueRef ticks =
+        ir_llvm_intrinsic(c->t, c->is_x86 ? "llvm.readcyclecounter" : "llvm.readsteadycounter", NULL, 0, NULL, 0);
+    LLVMValueRef parts[IR_MAX_LANES];
+    for (uint32_t i = 0; i < shape.lanes; i++)
+        parts[i] = ir_cpu_resize(c, LLVMBuildLShr(c->b, ticks, ir_cpu_u64(c, i * shape.bits), ""),
+                                 ir_llvm_scalar_type(c->t, shape));
+    c->t->values[id] = ir_llvm_join(c->t, parts, shape.lanes);
+    return true;
+}
+
+static bool fence_arithmetic(ir_cpu *c, ir_id id)
+{
+    ir_shape shape = ir_shape_of(c->m, id);
+    ir_id value = ir_operand_count(c->m, id) == 1 ? ir_operand(c->m, id, 0) : IR_NONE;
+    if (shape.kind != IR_KIND_FLOAT || ir_type_of(c->m, value) != ir_type_of(c->m, id))
+        return false;
+    LLVMValueRef parts[IR_MAX_LANES];
+    for (uint32_t i = 0; i < shape.lanes; i++) {
+        parts[i] = ir_llvm_part(c->t, value, i);
+        parts[i] = ir_llvm_apply(c->t, "llvm.arithmetic.fence", &parts[i], 1);
     }
+    c->t->values[id] = ir_llvm_join(c->t, parts, shape.lanes);
+    return true;
 }
 
 static bool translate_other(ir_cpu *c, ir_id id)
@@ -73,8 +83,10 @@ static bool translate_other(ir_cpu *c, ir_id id)
         translate_barrier(c, id);
         return true;
     }
+    if (ir_carried_opcode(c->m, id))
+        return ir_carried_opcode(c->m, id) == SpvOpReadClockKHR ? read_clock(c, id) : fence_arithmetic(c, id);
     /* What goes through such a pointer is refused, if there is any. */
-    return op == IR_OP_TO_POINTER || translate_carried(c, id);
+    return op == IR_OP_TO_POINTER;
 }
 
 static void make_uniform(ir_cpu *c, ir_id id)

@@ -27,11 +27,6 @@ static void check_stage(const ir_cpu *c)
         FAIL(c, SHALE_ERROR_UNSUPPORTED, "the CPU target lacks the stage %s", name ? name : "of this entry point");
     if (!ir_cpu_has_workgroups(t) && !c->program->runs_here)
         FAIL(c, SHALE_ERROR_UNSUPPORTED, "the stage %s works only in the CPU engine, and not in an object file", name);
-    static const uint32_t modes[] = {SpvExecutionModeDenormFlushToZero, SpvExecutionModeRoundingModeRTZ};
-    for (uint32_t i = 0; i < IR_COUNT_OF(modes); i++)
-        if (ir_find_mode(c->m, t->entry_function, modes[i]))
-            FAIL(c, SHALE_ERROR_UNSUPPORTED, "the CPU target lacks the execution mode %s",
-                 ir_spv_enumerant_name(SpvKindExecutionMode, modes[i]));
 }
 
 static uint32_t find_local_size(ir_cpu *c)
@@ -127,31 +122,14 @@ static ir_id build_local_id(ir_builder *b, ir_id id, const void *user)
     return ir_build_vector(b, ids, 3);
 }
 
-/* SPV_AMD_shader_trinary_minmax numbers them from 1: float, unsigned and signed of min, then of max, then of mid. */
-static ir_id build_trinary(ir_builder *b, ir_id id, const void *user)
+/* Before anything that only serves it, so that the message names the feature. */
+static void refuse_carried(const ir_cpu *c)
 {
-    static const ir_op least[] = {IR_OP_FMIN, IR_OP_UMIN, IR_OP_SMIN};
-    static const ir_op most[] = {IR_OP_FMAX, IR_OP_UMAX, IR_OP_SMAX};
-    const ir_module *m = b->m;
-    (void)user;
-    if (ir_carried_opcode(m, id) != SpvOpExtInst || ir_operand_count(m, id) != 5 ||
-        !ir_text_is(m, ir_operand(m, id, 0), "SPV_AMD_shader_trinary_minmax") ||
-        ir_op_of(m, ir_operand(m, id, 1)) != IR_OP_LITERAL)
-        return id;
-    uint32_t number = ir_literal(m, ir_operand(m, id, 1), 0) - 1;
-    ir_id x[3];
-    for (uint32_t i = 0; i < 3; i++) {
-        x[i] = ir_operand(m, id, 2 + i);
-        if (number > 8 || ir_type_of(m, x[i]) != ir_type_of(m, id) ||
-            ir_shape_of(m, id).kind != (number % 3 ? IR_KIND_INT : IR_KIND_FLOAT))
-            return id;
+    IR_WALK(c->m, id, c->t->entry_function) {
+        uint32_t opcode = ir_carried_opcode(c->m, id);
+        if (opcode && opcode != SpvOpReadClockKHR && opcode != SpvOpArithmeticFenceEXT)
+            ir_llvm_refuse(c->t, id);
     }
-    ir_op min = least[number % 3];
-    ir_op max = most[number % 3];
-    ir_op both = number < 3 ? min : max;
-    if (number < 6)
-        return IR_EMIT(b, IR_APPLY(both, IR_APPLY(both, x[0], x[1]), x[2]));
-    return IR_EMIT(b, IR_APPLY(min, IR_APPLY(max, x[0], x[1]), IR_APPLY(max, IR_APPLY(min, x[0], x[1]), x[2])));
 }
 
 void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes)
@@ -169,8 +147,10 @@ void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes)
         "lower-compute-ids(local=%s)",
         SHALE_SET_GL_ATOMIC_COUNTERS, forms_quads(c) ? "id" : "both");
     ir_rewrite_each(c->m, IR_OP_SYSTEM_VALUE, build_local_id, c);
-    ir_rewrite_each(c->m, IR_OP_NONE, build_trinary, NULL);
+    ir_cpu_rewrite_rare(c);
+    ir_cpu_rewrite_workgroups(c);
     ir_llvm_run_passes(t, "simplify; dead-code; dead-globals");
+    ir_cpu_apply_float_modes(c);
     /* OpenGL's loose uniforms are bound one by one, as for the interpreter. */
     ir_llvm_lower_without(
         t, "uniforms-to-ubo",
@@ -187,4 +167,5 @@ void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes)
     if (ir_llvm_run_passes(t, "lower-memory-bit-sizes(spaces=scratch, sizes=8|16|32)"))
         ir_llvm_run_passes(t, "scalarize");
     ir_llvm_run_passes(t, "fold-constants; number-values; dead-code");
+    refuse_carried(c);
 }

@@ -7,6 +7,9 @@
 
 enum { IR_CPU_MOST_LANES = 32, IR_CPU_WORK_ALIGNMENT = 64 };
 
+/* The symbol of a kernel's own variables. */
+#define IR_CPU_VARIABLES "shale.variables"
+
 /* An entry of the table through which the code finds all memory. An image or a sampler has an ir_cpu_image. */
 typedef struct ir_cpu_range {
     void *data;
@@ -70,7 +73,7 @@ typedef struct ir_cpu_program {
 
     const ir_module *m;
     uint32_t width, local_size[3];
-    uint32_t table_size;
+    uint32_t table_size, variables_size;
     uint64_t work_size;
     IR_ARRAY(ir_cpu_resource) resources;
     IR_ARRAY(ir_cpu_port) ports;

@@ -6,7 +6,7 @@
 
 enum {
     MOST_ENTRIES = 1 << IR_CPU_SAMPLER_SHIFT,
-    MOST_NARROW_REGIONS = 38,    /* Higher 32-bit pointers lead to shared and scratch memory. */
+    MOST_NARROW_REGIONS = 37,    /* Higher 32-bit pointers lead to shared and scratch memory. */
     FIRST_WIDE_REGION = 1 << 20, /* Lower numbers are those of mapped memory. */
     LARGEST_SHARED_MEMORY = 1 << 29,
     ARGUMENT_ALIGNMENT = 128
@@ -148,6 +148,7 @@ void ir_cpu_lay_out_table(ir_cpu *c)
     c->scratch_size = size_of_space(c, IR_SPACE_SCRATCH);
     add_constant_data(c);
     add_what_code_names(c);
+    ir_cpu_add_variables(c);
 }
 
 /* ---- Finding memory */
@@ -199,7 +200,7 @@ ir_cpu_region ir_cpu_region_of_constants(ir_cpu *c)
                            NULL};
 }
 
-/* The entry after the last stands for the constant data. */
+/* The two entries after the last stand for the constant data and a kernel's variables. */
 static uint64_t region_number(const ir_cpu *c, uint32_t entry)
 {
     return entry + (has_narrow_addresses(c) ? 1U : FIRST_WIDE_REGION);
@@ -208,6 +209,11 @@ static uint64_t region_number(const ir_cpu *c, uint32_t entry)
 static uint64_t address_of_entry(const ir_cpu *c, uint32_t entry)
 {
     return region_number(c, entry) << ir_cpu_offset_bits(c->m);
+}
+
+uint64_t ir_cpu_address_of_variables(const ir_cpu *c)
+{
+    return address_of_entry(c, c->program->table_size + 1);
 }
 
 ir_cpu_region ir_cpu_region_of_parameter(ir_cpu *c, ir_id parameter)
@@ -242,12 +248,15 @@ ir_cpu_region ir_cpu_region_at(ir_cpu *c, LLVMValueRef address)
     }
     ir_cpu_region region = read_range(c, range);
     region.address = start;
-    if (c->constants) {
-        ir_cpu_region constants = ir_cpu_region_of_constants(c);
-        LLVMValueRef is_constant =
-            LLVMBuildICmp(b, LLVMIntEQ, number, ir_cpu_u64(c, region_number(c, c->program->table_size)), "");
-        region.data = LLVMBuildSelect(b, is_constant, constants.data, region.data, "");
-        region.size = LLVMBuildSelect(b, is_constant, constants.size, region.size, "");
+    const ir_cpu_region own[] = {ir_cpu_region_of_constants(c),
+                                 {c->variables, ir_cpu_u64(c, c->program->variables_size), NULL}};
+    for (uint32_t i = 0; i < IR_COUNT_OF(own); i++) {
+        if (LLVMIsNull(own[i].size))
+            continue;
+        LLVMValueRef is_here =
+            LLVMBuildICmp(b, LLVMIntEQ, number, ir_cpu_u64(c, region_number(c, c->program->table_size + i)), "");
+        region.data = LLVMBuildSelect(b, is_here, own[i].data, region.data, "");
+        region.size = LLVMBuildSelect(b, is_here, own[i].size, region.size, "");
     }
     return region;
 }
@@ -333,10 +342,14 @@ bool ir_cpu_translate_resource(ir_cpu *c, ir_id id)
         *value = ir_cpu_resize(c, query_size(c, id), ir_llvm_type(t, ir_type_of(m, id)));
         return true;
     case IR_OP_MEMORY_ADDRESS:
-        *value = ir_llvm_int(ir_llvm_type(t, ir_type_of(m, id)), address_of_entry(c, c->program->table_size));
-        return ir_space_of(m, id) == IR_SPACE_CONSTANT;
-    case IR_OP_BUFFER_INDEX:
-        FAIL(c, SHALE_ERROR_UNSUPPORTED, "the CPU target has no variables of a kernel's own in global memory");
+        if (ir_op_of(m, ir_operand(m, id, 0)) == IR_OP_BUFFER_INDEX)
+            *value = ir_llvm_operand(t, ir_operand(m, id, 0), 0);
+        else if (ir_space_of(m, id) == IR_SPACE_CONSTANT)
+            *value = ir_cpu_u64(c, address_of_entry(c, c->program->table_size));
+        *value = *value ? ir_cpu_resize(c, *value, ir_llvm_type(t, ir_type_of(m, id))) : NULL;
+        return *value != NULL;
+    case IR_OP_BUFFER_INDEX: /* Only a kernel's variable is left, of which only the address is asked. */
+        return t->values[ir_operand(m, id, 0)] != NULL;
     default:
         return false;
     }

@@ -280,6 +280,7 @@ void ir_cpu_build(ir_llvm *t, ir_cpu_program *program, const char *symbol)
     machine *host = ir_scratch_zeroed(t->context, 1, sizeof *host);
     describe_machine(t, host);
     ir_cpu *c = &(ir_cpu){t, t->m, .program = program, .is_checked = !(t->options->flags & SHALE_LLVM_UNCHECKED)};
+    c->is_x86 = strncmp(host->triple, "x86_64", 6) == 0;
     ir_cpu_prepare(c, host->lanes);
     ir_llvm_begin(t, host->triple, host->processor, host->features);
     t->target = c;

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "check/slice.h"
 #include "check/trial.h"
+#include "ir/calls.h"
 #include "ir/constants.h"
 #include "ir/control.h"
 #include "ir/notes.h"

@@ -4,9 +4,6 @@
 
 #include "ir/module.h"
 
-/* `root` and all that it calls, in scratch memory. The order does not depend on ids. */
-ir_words ir_functions_below(ir_context *context, const ir_module *m, ir_id root);
-
 /*
  * A module of `context` with only those functions, of which `root` is the first. NULL if they do not stand alone.
  * The module's list of functions is changed meanwhile.

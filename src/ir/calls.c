@@ -67,3 +67,19 @@ ir_call_graph ir_find_calls(const ir_module *m)
     }
     return graph;
 }
+
+ir_words ir_functions_below(ir_context *context, const ir_module *m, ir_id root)
+{
+    ir_words functions = {0};
+    ir_map seen = {0};
+    ir_push(context, &functions, root);
+    for (uint32_t i = 0; i < functions.count; i++) {
+        IR_WALK(m, item, functions.items[i]) {
+            if (ir_op_of(m, item) == IR_OP_CALL && !ir_map_get(&seen, ir_operand(m, item, 0))) {
+                ir_map_set(context, &seen, ir_operand(m, item, 0), 1);
+                ir_push(context, &functions, ir_operand(m, item, 0));
+            }
+        }
+    }
+    return functions;
+}

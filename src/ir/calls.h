@@ -22,4 +22,7 @@ typedef struct ir_call_graph {
 
 ir_call_graph ir_find_calls(const ir_module *m);
 
+/* `root` and all that it calls, in scratch memory. The order does not depend on ids. */
+ir_words ir_functions_below(ir_context *context, const ir_module *m, ir_id root);
+
 #endif

@@ -113,7 +113,8 @@ static bool is_left_out(const sweep *s, const char *pass)
 {
     char word[TEST_LONGEST_LIST];
     (void)snprintf(word, sizeof word, " %.*s ", (int)strcspn(pass, "("), pass);
-    return s->checks && strstr(changing_passes, word);
+    /* A subgroup size is a promise about the device, which the interpreter would not keep. */
+    return s->checks && (strstr(changing_passes, word) || strstr(pass, "subgroup_size"));
 }
 
 static void try_start(sweep *s, const shale_module *module, const char *start, ir_random *random)

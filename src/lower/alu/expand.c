@@ -74,7 +74,9 @@ bool ir_is_foreign_op(const ir_module *m, ir_op op)
 #include "ir/opcodes.def"
 #undef IR_OP
     };
-    return only_for[op] == (follows_opencl(m) ? FOR_SHADER : FOR_KERNEL);
+    bool needs_kernel_capability = (op >= IR_OP_IS_FINITE && op <= IR_OP_SIGN_BIT) || op == IR_OP_ORDERED ||
+                                   op == IR_OP_UNORDERED || op == IR_OP_LESS_OR_GREATER;
+    return follows_opencl(m) ? only_for[op] == FOR_SHADER : only_for[op] == FOR_KERNEL || needs_kernel_capability;
 }
 
 /* What was promised about NaN and infinity need not hold for the values on the way. */

@@ -23,7 +23,7 @@ bool ir_is_compound_op(ir_op op);
 /* False if ir_can_expand is false for every instruction with this opcode. */
 bool ir_may_expand(ir_op op);
 
-/* Whether only OpenCL.std has it and the module is a shader, or the other way round. */
+/* Whether only kernels have it and the module is a shader, or the other way round. */
 bool ir_is_foreign_op(const ir_module *m, ir_op op);
 
 uint32_t ir_expansion_flags(const ir_module *m, ir_id id);

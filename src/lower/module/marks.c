@@ -4,10 +4,13 @@
  * Needs:  nothing.
  * Leaves: the same computation, less debug printf after strip-nonsemantic.
  */
+#include "ir/calls.h"
 #include "ir/carried.h"
+#include "ir/control.h"
 #include "ir/debug.h"
 #include "ir/notes.h"
 #include "ir/rewrite.h"
+#include "ir/stages.h"
 #include "lower/passes.h"
 #include "opt/strip_debug.h"
 
@@ -113,6 +116,22 @@ static bool asks_to_reconverge(const ir_module *m, ir_id note)
     return ir_op_of(m, note) == IR_OP_MODE && ir_literal(m, note, 0) == SpvExecutionModeMaximallyReconvergesKHR;
 }
 
+/* Vulkan allows no promise of reconvergence where a ray-tracing instruction may regroup the invocations. */
+static bool may_regroup(const ir_module *m, ir_id entry)
+{
+    if (!ir_is_ray_stage(ir_literal(m, entry, 0)))
+        return false;
+    ir_words functions = ir_functions_below(m->context, m, ir_operand(m, entry, 0));
+    for (uint32_t i = 0; i < functions.count; i++) {
+        IR_WALK(m, item, functions.items[i]) {
+            uint32_t opcode = ir_carried_opcode(m, item);
+            if (ir_is_shader_call(m, item) || opcode == SpvOpReportIntersectionKHR)
+                return true;
+        }
+    }
+    return false;
+}
+
 bool ir_set_reconvergence(ir_module *m, const ir_set_reconvergence_arguments *arguments)
 {
     static const char extension[] = "SPV_KHR_maximal_reconvergence";
@@ -123,7 +142,8 @@ bool ir_set_reconvergence(ir_module *m, const ir_set_reconvergence_arguments *ar
     bool changed = false;
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS) {
         ir_id function = ir_operand(m, entry, 0);
-        if (!ir_is_kernel_module(m) && !ir_find_mode(m, function, SpvExecutionModeMaximallyReconvergesKHR)) {
+        if (!ir_is_kernel_module(m) && !ir_find_mode(m, function, SpvExecutionModeMaximallyReconvergesKHR) &&
+            !may_regroup(m, entry)) {
             ir_add_note(m, function, IR_RECIPE(.op = IR_OP_MODE, IR_LITERALS(SpvExecutionModeMaximallyReconvergesKHR)));
             ir_add_extension(m, extension);
             changed = true;

@@ -20,6 +20,7 @@ typedef struct place {
     ir_id root; /* The original variable. */
     uint32_t root_place;
     uint32_t parent, index;
+    uint32_t slots;  /* Where its first parts are listed in `near_children`, or 0. */
     ir_id variable;  /* The new one, once it is made. */
     uint32_t copies; /* How many pieces a whole copy is cut into at this level, if there is such a copy. */
     bool has_parts;
@@ -41,7 +42,8 @@ typedef struct splitter {
     ir_id function;
     IR_ARRAY(place) places;
     IR_ARRAY(access) accesses;
-    ir_map children;
+    ir_words near_children; /* Whole copies go through these in order, which a hash table would scatter. */
+    ir_map far_children;
     ir_words parts;
     bool has_debug_info;
 } splitter;
@@ -53,17 +55,28 @@ static bool is_splittable(const ir_module *m, ir_id type)
 
 static uint32_t child_place(splitter *s, uint32_t parent, uint32_t index)
 {
-    uint32_t child = ir_map_get(&s->children, ir_pair(parent, index));
+    ir_context *context = s->m->context;
+    place *from = &s->places.items[parent];
+    if (!from->slots) {
+        from->slots = s->near_children.count + 1;
+        for (uint32_t i = IR_MIN(ir_part_count(s->m, from->type), MOST_COPIED_PARTS) + 1; i--;)
+            ir_push(context, &s->near_children, 0);
+    }
+    bool is_near = index < MOST_COPIED_PARTS;
+    uint32_t child =
+        is_near ? s->near_children.items[from->slots + index] : ir_map_get(&s->far_children, ir_pair(parent, index));
     if (child)
         return child;
-    const place *from = &s->places.items[parent];
     place added = {.type = ir_part_type(s->m, from->type, index),
                    .root = from->root,
                    .root_place = from->root_place,
                    .parent = parent,
                    .index = index};
-    ir_map_set(s->m->context, &s->children, ir_pair(parent, index), s->places.count);
-    IR_PUSH(s->m->context, &s->places, added);
+    if (is_near)
+        s->near_children.items[from->slots + index] = s->places.count;
+    else
+        ir_map_set(context, &s->far_children, ir_pair(parent, index), s->places.count);
+    IR_PUSH(context, &s->places, added);
     return s->places.count - 1;
 }
 
@@ -105,8 +118,8 @@ static void note_use(splitter *s, ir_id user, uint32_t operand, uint32_t pointer
 static bool find_candidates(splitter *s)
 {
     ir_module *m = s->m;
-    s->places.count = s->accesses.count = 0;
-    s->children = (ir_map){0};
+    s->places.count = s->accesses.count = s->near_children.count = 0;
+    s->far_children = (ir_map){0};
     IR_PUSH(m->context, &s->places, (place){.is_split = true});
     for (ir_id id = ir_next(m, ir_first_region(m, s->function));
          ir_op_of(m, id) == IR_OP_PARAM || ir_op_of(m, id) == IR_OP_VARIABLE; id = ir_next(m, id)) {

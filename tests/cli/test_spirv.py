@@ -166,6 +166,16 @@ class Declarations(SpirvTest):
         self.assertRegex(printed, "DescriptorSet 2, Binding 5|Binding 5, DescriptorSet 2")
         self.assertEqual((printed.count("NonWritable"), printed.count("RelaxedPrecision")), (2, 2))
 
+    def test_a_constant_may_equal_the_scope_in_which_it_is_uniform(self) -> None:
+        source = shader(
+            "put 0 %three",
+            head="OpCapability UniformDecoration",
+            notes="OpDecorateId %three UniformId %u3",
+            types="%three = OpConstant %u 3",
+        )
+        self.result(self.build(source.replace('"main"', '"main" %data'), "1.6"), "-O0")
+        self.assertEqual(self.ran([0]), [3])
+
     def test_structs_that_point_at_each_other(self) -> None:
         storage = "PhysicalStorageBuffer"
         source = shader(

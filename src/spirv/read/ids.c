@@ -95,6 +95,9 @@ void ir_spv_take_notes(spv_reader *r, spv_slot *slot, ir_id node)
                 continue;
             SPV_INVALID(r, "its member %u is decorated, but it has no such member", member);
         }
+        /* A constant is uniform anyway, and may be the very one that names the scope. */
+        if (is_shared && ir_op_of(m, note) == IR_OP_DECORATION && ir_literal(m, note, 1) == SpvDecorationUniformId)
+            continue;
         /* A group can bring this hint to a parameter, on which it is not valid alone. */
         if (op == IR_OP_PARAM && ir_op_of(m, note) == IR_OP_DECORATION &&
             ir_literal(m, note, 1) == SpvDecorationConstant)

@@ -99,7 +99,8 @@ static void lower_for_target(runner *r, const ir_target_plan *plan)
     for (const ir_target_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (step->condition == IR_STEP_ALWAYS)
             changed = false;
-        if (step->condition == IR_STEP_ALWAYS || changed)
+        bool is_due = changed && (step->condition == IR_STEP_FOLLOWS_UP || r->module->has_made[IR_OP_CARRIED]);
+        if (step->condition == IR_STEP_ALWAYS || is_due)
             changed |= run_with(r, step->call.pass, step->call.values);
     }
     ir_require_support(r->module, &plan->support);

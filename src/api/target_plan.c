@@ -75,16 +75,15 @@ static void lower_interface(planner *p)
            list_or_none(t->missing_subgroup_operations), t->subgroup_size, t->vector_width == 1 ? "true" : "false");
 }
 
-static void lower_pointers(planner *p, ir_step_condition condition)
+static void lower_pointers(planner *p)
 {
     const shale_target *t = p->target;
     const char *address = t->address_bits == 64 ? "address64" : "address32";
     const char *buffers = t->buffers == SHALE_BUFFERS_BY_INDEX     ? "index_offset"
                           : t->buffers == SHALE_BUFFERS_BY_ADDRESS ? address
                                                                    : "bounded64";
-    add_step(p, condition,
-             "lower-explicit-io(uniform=%s, storage=%s, device_address=%s, global=%s, temporary=offset32)", buffers,
-             buffers, address, address);
+    ALWAYS(p, "lower-explicit-io(uniform=%s, storage=%s, device_address=%s, global=%s, temporary=offset32)", buffers,
+           buffers, address, address);
 }
 
 static void lower_operations(planner *p, ir_step_condition condition)
@@ -171,7 +170,9 @@ ir_target_plan *ir_plan_for_target(ir_context *context, const shale_target *targ
     ALWAYS(p, "lower-matrices");
     lower_operations(p, IR_STEP_ALWAYS);
     ALWAYS(p, "lower-aggregates");
-    lower_pointers(p, IR_STEP_ALWAYS);
+    lower_pointers(p);
+    /* Functions with a pointer operand, such as OpenCL's fract, have only now become arithmetic. */
+    lower_operations(p, IR_STEP_FOLLOWS_CARRIED);
     THEN(p, "lower-aggregates");
     lower_wide_numbers(p);
     lower_sizes(p);

@@ -92,14 +92,10 @@ static void run_query(ir_subgroup *s, ir_id id)
     }
 }
 
-/* An access that is less aligned than it says would go wrong on a device. */
 static ir_access open_aligned(ir_subgroup *s, ir_id id, uint32_t lane, bool writes)
 {
     ir_access access = ir_open_access(s, lane, pointer_of(s, id, lane), writes);
-    uint32_t alignment = ir_literal(s->machine->m, id, IR_MEMORY_ALIGNMENT);
-    if (access.start % alignment && access.start < access.size && !access.pointer.undefined &&
-        !ir_mask_has(s->helpers, lane))
-        ir_stop_fault(s, lane, IR_FAULT_OUT_OF_BOUNDS, "an access is not aligned to %u bytes", alignment);
+    ir_require_alignment(&access, ir_literal(s->machine->m, id, IR_MEMORY_ALIGNMENT));
     return access;
 }
 

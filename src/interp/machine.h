@@ -327,6 +327,8 @@ typedef struct ir_access {
 } ir_access;
 
 ir_access ir_open_access(ir_subgroup *s, uint32_t lane, ir_pointer pointer, bool writes);
+/* An access that is less aligned than it says would go wrong on a device. */
+void ir_require_alignment(const ir_access *access, uint32_t alignment);
 ir_scalar ir_load_scalar(const ir_access *access, uint64_t offset, uint32_t size);
 void ir_store_scalar(const ir_access *access, uint64_t offset, uint32_t size, ir_scalar value);
 /* Loads or stores, as the access says. Cell i is at index i * `step` of `cells`. */

@@ -247,6 +247,14 @@ static bool access_own_words(ir_subgroup *s, ir_id value, ir_pointer pointer, bo
     return true;
 }
 
+void ir_require_alignment(const ir_access *access, uint32_t alignment)
+{
+    if (access->start % alignment && access->start < access->size && !access->pointer.undefined &&
+        !ir_mask_has(access->s->helpers, access->lane))
+        ir_stop_fault(access->s, access->lane, IR_FAULT_OUT_OF_BOUNDS, "an access is not aligned to %u bytes",
+                      alignment);
+}
+
 static void load_or_store(ir_subgroup *s, ir_id id)
 {
     const ir_module *m = s->machine->m;
@@ -254,7 +262,8 @@ static void load_or_store(ir_subgroup *s, ir_id id)
     ir_id place = ir_operand(m, id, 0);
     ir_id value = writes ? ir_operand(m, id, 1) : id;
     s->polls += ir_has_flag(m, id, IR_VOLATILE);
-    if (ir_is_uniform(s, place)) {
+    uint32_t alignment = s->machine->run->is_strict && ir_literal_count(m, id) ? ir_literal(m, id, 0) : 0;
+    if (!alignment && ir_is_uniform(s, place)) {
         ir_pointer pointer = ir_read_pointer(s, place, s->lanes[0]);
         bool is_own = s->machine->objects.items[pointer.object].kind == IR_OBJECT_INVOCATION;
         if (is_own && access_own_words(s, value, pointer, writes))
@@ -266,6 +275,8 @@ static void load_or_store(ir_subgroup *s, ir_id id)
     }
     IR_FOR_EACH_LANE(s, lane) {
         ir_access access = ir_open_access(s, lane, ir_read_pointer(s, place, lane), writes);
+        if (alignment)
+            ir_require_alignment(&access, alignment);
         ir_transfer(&access, ir_type_of(m, value), ir_batch_from(ir_cells(s, value), lane), s->machine->width);
     }
 }

@@ -177,6 +177,14 @@ static void the_terms_of_a_cross_product_may_be_rounded(void **state)
     }
 }
 
+static void a_broken_promise_of_alignment_does_not_count(void **state)
+{
+    (void)state;
+    assert_int_equal(compare("u32", "store %out, 1 [align 16]", "store %out, 2"), SHALE_VERDICT_INCONCLUSIVE);
+    assert_reports("not aligned to 16 bytes");
+    assert_int_equal(compare("u32", "store %out, 1 [align 4]", "store %out, 2"), SHALE_VERDICT_DIFFERENT);
+}
+
 static void a_new_fault_is_a_difference(void **state)
 {
     (void)state;
@@ -268,6 +276,7 @@ int main(void)
         cmocka_unit_test(undefined_values_may_become_anything_but_not_the_reverse),
         cmocka_unit_test(rounding_is_no_difference_but_a_small_error_is),
         cmocka_unit_test(the_terms_of_a_cross_product_may_be_rounded),
+        cmocka_unit_test(a_broken_promise_of_alignment_does_not_count),
         cmocka_unit_test(a_new_fault_is_a_difference),
         cmocka_unit_test(it_says_when_it_cannot_tell),
         cmocka_unit_test(stage_inputs_and_images_are_made_up),

@@ -221,6 +221,10 @@ static void translate_functions(dx_translator *t, uint32_t attributes)
     t->invocation = new_invocation(t);
     ir_dx_clear_shared(t);
     ir_dx_translate(t, ir_next(t->m, ir_first_region(t->m, t->function)), IR_NONE);
+    if (t->invocation.end) {
+        ir_bc_begin_block(&t->b, t->invocation.end);
+        ir_bc_emit(&t->b, BC_RETURN, BC_VOID, NULL, 0);
+    }
     ir_dx_finish_outputs(t, 0);
 }
 

@@ -67,24 +67,73 @@ static void branch_on_condition(dx_translator *t, ir_id id)
     ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(arms[0]), BC_LABEL(arms[1]), BC_USE(dx_operand(t, id, 0))));
 }
 
+static bc_value label_of(dx_translator *t, ir_id id, ir_id region, uint32_t literal)
+{
+    const ir_module *m = t->m;
+    uint64_t bits = ir_pair(ir_literal(m, region, literal + 1), ir_literal(m, region, literal));
+    return ir_bc_scalar(&t->b, bc_type_of(&t->b, dx_operand(t, id, 0)),
+                        bits & ir_bit_mask(ir_shape_of(m, ir_operand(m, id, 0)).bits));
+}
+
 static void branch_on_selector(dx_translator *t, ir_id id)
 {
     const ir_module *m = t->m;
     bc_value selector = dx_operand(t, id, 0);
-    bc_type type = bc_type_of(&t->b, selector);
-    uint64_t mask = ir_bit_mask(ir_shape_of(m, ir_operand(m, id, 0)).bits);
+
     ir_words words = {0};
-    ir_push_all(m->context, &words, BC_LIST(type, BC_USE(selector), 0));
+    ir_push_all(m->context, &words, BC_LIST(bc_type_of(&t->b, selector), BC_USE(selector), 0));
     IR_FOR_EACH_REGION(m, region, id) {
         if (ir_has_flag(m, region, IR_DEFAULT))
             words.items[2] = BC_LABEL(add_edge(t, region, region));
         for (uint32_t i = 0; !ir_has_flag(m, region, IR_DEFAULT) && i < ir_literal_count(m, region); i += 2) {
-            uint64_t bits = ir_pair(ir_literal(m, region, i + 1), ir_literal(m, region, i)) & mask;
-            ir_push(m->context, &words, BC_ABSOLUTE(ir_bc_scalar(&t->b, type, bits)));
+            ir_push(m->context, &words, BC_ABSOLUTE(label_of(t, id, region, i)));
             ir_push(m->context, &words, BC_LABEL(add_edge(t, region, region)));
         }
     }
     ir_bc_emit(&t->b, BC_SWITCH, BC_VOID, words.items, words.count);
+}
+
+static bool falls_through(const ir_module *m, ir_id id)
+{
+    IR_FOR_EACH_REGION(m, region, id)
+        if (ir_next_jump(m, region))
+            return true;
+    return false;
+}
+
+/*
+ * Drivers rebuild structure from the graph, and can fail where one case leads into another. So there each case is an
+ * `if`, which runs unless the chosen one comes later.
+ */
+static void translate_cases_in_turn(dx_translator *t, ir_id id)
+{
+    const ir_module *m = t->m;
+    uint32_t place = 0;
+    for (ir_id region = ir_first_region(m, id); !ir_has_flag(m, region, IR_DEFAULT); region = ir_sibling(m, region))
+        place++;
+    bc_value chosen = ir_dx_u32(t, place);
+    place = 0;
+    IR_FOR_EACH_REGION(m, region, id) {
+        for (uint32_t i = 0; !ir_has_flag(m, region, IR_DEFAULT) && i < ir_literal_count(m, region); i += 2) {
+            bc_value label = label_of(t, id, region, i);
+            bc_value matches = ir_dx_compare(t, BC_EQ, dx_operand(t, id, 0), label);
+            chosen = ir_dx_select(t, matches, ir_dx_u32(t, place), chosen);
+        }
+        place++;
+    }
+    take_edge(t, ir_first_region(m, id), ir_first_region(m, id));
+    place = 0;
+    IR_FOR_EACH_REGION(m, region, id) {
+        ir_id next = ir_sibling(m, region);
+        begin_target(t, region);
+        if (next) {
+            bc_value runs = ir_dx_compare(t, BC_ULE, chosen, ir_dx_u32(t, place++));
+            bc_block body = bc_new_block(&t->b), past = add_edge(t, next, next);
+            ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(body), BC_LABEL(past), BC_USE(runs)));
+            ir_bc_begin_block(&t->b, body);
+        }
+        ir_dx_translate(t, ir_skip_phis(m, region), IR_NONE);
+    }
 }
 
 static bool translate_construct(dx_translator *t, ir_id id)
@@ -94,6 +143,10 @@ static bool translate_construct(dx_translator *t, ir_id id)
     open_target(t, id);
     IR_FOR_EACH_REGION(m, region, id)
         open_target(t, region);
+    if (op == IR_OP_SWITCH && falls_through(m, id)) {
+        translate_cases_in_turn(t, id);
+        return begin_target(t, id);
+    }
     if (op == IR_OP_IF)
         branch_on_condition(t, id);
     else if (op == IR_OP_SWITCH)
@@ -117,7 +170,9 @@ static void translate_terminator(dx_translator *t, ir_id id)
         ir_dx_refuse(t, "DXIL lacks %s", ir_op_name(op));
     if (op >= IR_OP_KILL)
         DX_CALL(t, DISCARD, BC_VOID, dx_bool(t, true));
-    /* DXIL has no `unreachable`. */
+    /* DXIL has no `unreachable`. A function has one `ret`, as drivers know it from Microsoft's compiler. */
+    if (!t->invocation.end && ir_enclosing(t->m, id) != t->function)
+        t->invocation.end = bc_new_block(&t->b);
     if (t->invocation.end)
         ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(t->invocation.end)));
     else

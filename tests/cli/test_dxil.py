@@ -142,6 +142,18 @@ class Dxil(CommandTest):
         _, text, _ = self.compile(self.glsl("a.comp", source))
         self.expect(text, r"constant \[4 x i32\] \[i32 1, i32 2, i32 3, i32 4\]", r"alloca \[2 x i32\]", "store i32 6")
 
+    def test_control_flow_is_what_drivers_expect(self) -> None:
+        source = """layout(binding = 0) buffer B { int i, j; };
+            void main() { switch (i) { case 4: j++; %s default: if (j > 2) return; j *= 3; %s case 9: j--; } i = 0; }"""
+        _, text, _ = self.compile(self.glsl("a.comp", source % ("break;", "break;")))
+        self.expect(text, "switch i32")
+        self.assertEqual(text.count("ret void"), 1)
+        _, text, _ = self.compile(self.glsl("a.comp", source % ("", "")))
+        self.assertNotIn("switch", text)
+        self.expect(
+            text, r"icmp eq i32 %\d+, 4\n.*, i32 0, i32 1\n", r"icmp ule i32 (%\d+), 0(?s:.*)icmp ule i32 \1, 1"
+        )
+
     def test_refusals_name_what_is_lacking(self) -> None:
         buffer = "layout(binding = 0) buffer B { float x; };"
         cases = [

@@ -221,7 +221,8 @@ static void parse_property(parser *s)
     }
     for (uint32_t i = 0; ir_tgsi_properties[i].name[0]; i++) {
         const tgsi_property *known = &ir_tgsi_properties[i];
-        if (known->stage == p->stage && sees(&name, known->name) && (!known->value[0] || accept(s, known->value))) {
+        if (tgsi_has_property(p->stage, known) && sees(&name, known->name) &&
+            (!known->value[0] || accept(s, known->value))) {
             ir_push(p->context, &p->modes, i);
             ir_push(p->context, &p->modes, known->value[0] ? 0 : number(s, 1 << 16));
             return;

@@ -111,7 +111,7 @@ typedef struct tgsi_semantic {
 /* A property that is an execution mode. Without a value, the number is the mode's parameter. */
 typedef struct tgsi_property {
     char name[24], value[20];
-    uint8_t stage, mode;
+    uint16_t stage, mode;
 } tgsi_property;
 
 typedef struct tgsi_declaration {
@@ -145,6 +145,13 @@ extern const tgsi_property ir_tgsi_properties[];
 extern const char ir_tgsi_files[TGSI_VALUE][8], ir_tgsi_stages[6][10], ir_tgsi_formats[40][20];
 extern const char ir_tgsi_interpolations[5][12], ir_tgsi_samplings[3][9], ir_tgsi_texels[3][6],
     ir_tgsi_qualifiers[3][9];
+
+/* SPIR-V lets either tessellation stage state what concerns the other. */
+static inline bool tgsi_has_property(uint32_t stage, const tgsi_property *property)
+{
+    const uint32_t both = 1U << SpvExecutionModelTessellationControl | 1U << SpvExecutionModelTessellationEvaluation;
+    return stage == property->stage || (1U << stage | 1U << property->stage) == both;
+}
 
 /* Adds what the text holds. The first text begins with the stage. */
 void ir_tgsi_parse(tgsi_program *p, const char *text, size_t length);

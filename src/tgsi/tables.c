@@ -166,6 +166,7 @@ const tgsi_property ir_tgsi_properties[] = {
     MODE(Fragment, "FS_COORD_ORIGIN", "LOWER_LEFT", OriginLowerLeft),
     MODE(Fragment, "FS_COORD_PIXEL_CENTER", "INTEGER", PixelCenterInteger),
     MODE(Fragment, "FS_EARLY_DEPTH_STENCIL", "1", EarlyFragmentTests),
+    MODE(Fragment, "FS_POST_DEPTH_COVERAGE", "1", PostDepthCoverage),
     MODE(Fragment, "FS_DEPTH_LAYOUT", "2", DepthGreater),
     MODE(Fragment, "FS_DEPTH_LAYOUT", "3", DepthLess),
     MODE(Fragment, "FS_DEPTH_LAYOUT", "4", DepthUnchanged),

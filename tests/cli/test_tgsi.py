@@ -94,6 +94,19 @@ def interface(text: str) -> list[str]:
     return [line for line in text.splitlines() if re.match(r"PROPERTY|DCL (?!TEMP|ADDR)", line)]
 
 
+def with_zero_from_memory(text: str) -> str:
+    """GLSL may fold x * 0 and x + 0 even where they are precise, so this loads their zero from the end of BUFFER[1]."""
+    immediates = [values.split(", ") for values in re.findall(r"^IMM.*\{(.*)\}", text, re.MULTILINE)]
+
+    def hide(source: re.Match[str]) -> str:
+        is_zero = float(immediates[int(source[1])]["xyzw".index(source[2])]) == 0
+        return "TEMP[99].xxxx" if is_zero else source[0]
+
+    text = re.sub(r"(ADD|MUL)_PRECISE.*", lambda line: re.sub(r"IMM\[(\d+)\]\.(.)\2{3}", hide, line[0]), text)
+    load = f"IMM UINT32 {{{4 * OUTPUT_WORDS - 4}, 0, 0, 0}}\nLOAD TEMP[99].x, BUFFER[1], IMM[{len(immediates)}].xxxx\n"
+    return re.sub(r"DCL TEMP.*", "DCL TEMP[0..99]", text).replace("\n  0: ", f"\n{load}")
+
+
 @functools.cache
 def renderer() -> virgl.Renderer:
     return virgl.Renderer()
@@ -206,11 +219,34 @@ class Writing(TgsiTest):
         for extension, statement, name in [
             ("KHR_shader_subgroup_arithmetic", "x = subgroupAdd(x);", "subgroup operations (`group_fadd`)"),
             ("EXT_shader_explicit_arithmetic_types", "x = float(sin(float16_t(x)));", "8- or 16-bit numbers"),
+            ("AMD_shader_trinary_minmax", "x = mid3(x, 1.0, x * x);", "SPV_AMD_shader_trinary_minmax"),
         ]:
             source = f"#extension GL_{extension} : require\nlayout(binding = 0) buffer B {{ float x; }};\n"
             module = self.glsl("a.comp", f"{source}void main() {{ {statement} }}")
             self.assertIn(f"TGSI has no {name}", self.refused("opt", module, "-o", "out.tgsi"))
             self.assertFalse((self.folder / "out.tgsi").exists())
+
+    def test_what_has_no_meaning_is_dropped(self) -> None:
+        source = '#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT("%d", 1); }'
+        self.assertTrue(self.tgsi(str(self.glsl("a.comp", source))).endswith("  0: END\n"))
+
+    def test_modes_are_kept_or_refused(self) -> None:
+        def module(stage: str, modes: str) -> str:
+            return str(self.write("a.ir", f'entry_point {stage} @main, "main"\nfunc @main() [{modes}] {{}}\n'.encode()))
+
+        for stage, modes, properties in [
+            ("TessellationControl", "mode OutputVertices 3, mode VertexOrderCw", ["TES_VERTEX_ORDER_CW 1"]),
+            ("TessellationEvaluation", "mode Quads, mode OutputVertices 5", ["TCS_VERTICES_OUT 5", "TES_PRIM_MODE 7"]),
+            ("Fragment", "mode EarlyFragmentTests, mode PostDepthCoverage", ["FS_POST_DEPTH_COVERAGE 1"]),
+        ]:
+            text = self.tgsi(module(stage, modes))
+            self.assertLessEqual({f"PROPERTY {line}" for line in properties}, set(text.splitlines()))
+            self.assertIn(
+                modes.split(", ")[1], self.shale("print", self.write("a.tgsi", text.encode())).stdout.decode()
+            )
+        for mode in ("DerivativeGroupLinearKHR", "DenormPreserve 32", "RoundingModeRTZ 32"):
+            path = module("GLCompute", f"mode LocalSize 4 1 1, mode {mode}")
+            self.assertIn(f"TGSI has no {mode.split()[0]}", self.refused("opt", path, "-o", "out.tgsi"))
 
     def test_shared_cases_in_the_interpreter(self) -> None:
         for name, text, buffers, expected in self.shared_cases():
@@ -230,10 +266,9 @@ class Virglrenderer(TgsiTest):
 
     def test_shared_cases(self) -> None:
         for name, text, buffers, expected in self.shared_cases():
-            if name == "nan-and-signed-zero-preserved":  # Mesa 22's llvmpipe folds x * 0 and x + 0, precise or not.
-                continue
             with self.subTest(name):
-                result = renderer().dispatch(text, [packed(content) for content in buffers])
+                shader = with_zero_from_memory(text) if name == "nan-and-signed-zero-preserved" else text
+                result = renderer().dispatch(shader, [packed(content) for content in buffers])
                 self.assertEqual(result[1][: len(expected)], expected)
 
     def test_operations(self) -> None:

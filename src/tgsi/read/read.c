@@ -330,6 +330,10 @@ static void add_modes(tgsi_reader *r)
             ir_add_note(m, r->main,
                         IR_RECIPE(.op = IR_OP_MODE, .literals = words, .literal_count = property->value[0] ? 1 : 2));
     }
+    if (ir_find_mode(m, r->main, SpvExecutionModePostDepthCoverage)) {
+        ir_add_capability(m, SpvCapabilitySampleMaskPostDepthCoverage);
+        ir_add_extension(m, "SPV_KHR_post_depth_coverage");
+    }
     if (r->p.stage == SpvExecutionModelFragment && !ir_find_mode(m, r->main, SpvExecutionModeOriginLowerLeft))
         ir_add_note(m, r->main, IR_RECIPE(.op = IR_OP_MODE, IR_LITERALS(SpvExecutionModeOriginUpperLeft)));
     if (r->p.stage == SpvExecutionModelGLCompute) {

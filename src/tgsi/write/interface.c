@@ -70,11 +70,23 @@ static void survey_built_ins(tgsi_writer *w)
                         w->has_invariant_output ? ", INVARIANT" : "");
 }
 
+/* These change results, so they cannot be left out. */
+static void check_modes(const tgsi_writer *w)
+{
+    static const uint16_t lacked[] = {SpvExecutionModeDerivativeGroupQuadsKHR, SpvExecutionModeDerivativeGroupLinearKHR,
+                                      SpvExecutionModeDenormPreserve, SpvExecutionModeDenormFlushToZero,
+                                      SpvExecutionModeRoundingModeRTZ};
+    for (uint32_t i = 0; i < IR_COUNT_OF(lacked); i++)
+        if (ir_find_mode(w->m, w->main, lacked[i]))
+            ir_tgsi_lacks(w, ir_spv_enumerant_name(SpvKindExecutionMode, lacked[i]));
+}
+
 static void declare_properties(tgsi_writer *w)
 {
     const ir_module *m = w->m;
+    check_modes(w);
     for (const tgsi_property *p = ir_tgsi_properties; p->name[0]; p++) {
-        ir_id mode = p->stage == w->p.stage ? ir_find_mode(m, w->main, p->mode) : IR_NONE;
+        ir_id mode = tgsi_has_property(w->p.stage, p) ? ir_find_mode(m, w->main, p->mode) : IR_NONE;
         if (mode && p->value[0])
             ir_tgsi_declare(w, "PROPERTY %s %s", p->name, p->value);
         else if (ir_literal_count(m, mode) > 1)

@@ -348,6 +348,8 @@ static tgsi_value *buffer_in_hand(tgsi_writer *w)
         return ir_tgsi_argument(w, IR_ACCESS_INDEX);
     if (space != IR_SPACE_PUSH_CONSTANT && space != IR_SPACE_SHARED)
         ir_tgsi_lacks(w, "addresses");
+    if (space == IR_SPACE_SHARED && w->p.stage != SpvExecutionModelGLCompute)
+        ir_tgsi_lacks(w, "shared memory in this stage");
     if (space == IR_SPACE_SHARED && ir_operand(m, ir_space_variable(m, space), 0))
         ir_tgsi_lacks(w, "shared memory that starts as zeros");
     if (space == IR_SPACE_SHARED && !w->p.file_sizes[TGSI_MEMORY])

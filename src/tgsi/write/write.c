@@ -5,6 +5,7 @@
  */
 #include "tgsi/write/writer.h"
 
+#include "ir/carried.h"
 #include "ir/memory.h"
 #include "ir/restructure.h"
 
@@ -316,6 +317,9 @@ static tgsi_value *write_instruction(tgsi_writer *w)
     } else if (op == IR_OP_IS_HELPER) {
         result = ir_tgsi_new_registers(w, 1);
         ir_tgsi_add(w, TGSI_READ_HELPER, (const tgsi_operand[]){ir_tgsi_register(result->words[0], 1)}, 1);
+    } else if (ir_carried_opcode(w->m, w->id) == SpvOpExtInst) {
+        if (!ir_text_begins(w->m, ir_operand(w->m, w->id, 0), "NonSemantic."))
+            ir_tgsi_lacks(w, ir_text(w->m, w->m->context, ir_operand(w->m, w->id, 0)));
     } else if (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE) {
         const spv_instruction *row = ir_spv_instruction(SPV_SET_CORE, ir_literal(w->m, w->id, 0));
         ir_tgsi_lacks(w, row ? ir_spv_name(row->name) : "such instruction");

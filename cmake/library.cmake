@@ -31,12 +31,14 @@ set(hot_sources
 list(JOIN hot_sources "|" hot_sources)
 set(for_size -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-    set(for_size -Oz)
+    # These keep more values alive at once, which takes more code than it saves.
+    set(for_size -Oz -fno-caller-saves -fno-forward-propagate -fno-gcse -fno-move-loop-invariants -fno-tree-sra
+        -fno-inline-functions-called-once)
 endif()
 foreach(source IN LISTS core_sources)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
     if(NOT name MATCHES "^(${hot_sources})")
-        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${for_size}>)
+        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${for_size}>")
     endif()
 endforeach()
 
@@ -47,7 +49,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
     target_compile_options(shale_objects PRIVATE
-        "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops>")
+        "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops;-freorder-blocks-algorithm=simple>")
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+        target_compile_options(shale_objects PRIVATE $<$<CONFIG:Release>:-malign-data=abi>)
+    endif()
 endif()
 
 function(shale_add_library name kind)
@@ -98,6 +103,22 @@ if(NOT EMSCRIPTEN)
     shale_add_library(shale_shared SHARED $<TARGET_OBJECTS:shale_objects>)
     set_target_properties(shale_shared PROPERTIES OUTPUT_NAME shale VERSION ${PROJECT_VERSION} SOVERSION 0)
     shale_export(shale_shared shared)
+    # In one partition every caller knows which registers its callees keep.
+    if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+        target_link_options(shale_shared PRIVATE -flto-partition=one)
+    endif()
+    # A bit for each relocated pointer, in place of 24 bytes. The loader must know the form too.
+    include(CheckCSourceCompiles)
+    set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
+    set(CMAKE_REQUIRED_QUIET ON)
+    check_c_source_compiles([[
+        #include <features.h>
+        _Static_assert(__GLIBC_PREREQ(2, 36), "");
+        int main(void) {}]] SHALE_PACK_RELOCATIONS)
+    unset(CMAKE_REQUIRED_LINK_OPTIONS)
+    if(SHALE_PACK_RELOCATIONS)
+        target_link_options(shale_shared PRIVATE LINKER:-z,pack-relative-relocs)
+    endif()
 endif()
 
 # The user's BUILD_SHARED_LIBS picks what shale::shale is, here and in shale-config.cmake.

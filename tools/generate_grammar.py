@@ -57,14 +57,20 @@ class Tables:
     def __init__(self, kinds: list[Json]) -> None:
         self.kind_index = {kind["kind"]: index for index, kind in enumerate(kinds)}
         self.names: dict[str, int] = {}
+        self.stored: list[str] = []  # The other names are the ends of these.
         self.names_size = 0
         self.operand_lists: dict[tuple[str, ...], int] = {}
         self.operands: list[str] = []
 
     def name(self, text: str) -> int:
         if text not in self.names:
-            self.names[text] = self.names_size
-            self.names_size += len(text) + 1
+            whole = next((name for name in self.stored if name.endswith(text)), None)
+            if whole is None:
+                whole = text
+                self.stored.append(text)
+                self.names[text] = self.names_size
+                self.names_size += len(text) + 1
+            self.names[text] = self.names[whole] + len(whole) - len(text)
         return self.names[text]
 
     def operand_list(self, operands: list[Json]) -> str:
@@ -138,7 +144,8 @@ def tables_file(core: Json, sets: dict[str, Json]) -> list[str]:
     parts.append(array("spv_enumerant capability_aliases", aliases))
     parts.append(array("spv_implication implications", implied))
     parts.append(array("spv_operand operands", tables.operands))
-    return [*parts, array("char names", [", ".join(f"'{letter}'" for letter in name) + ", 0" for name in tables.names])]
+    names = [", ".join(f"'{letter}'" for letter in name) + ", 0" for name in tables.stored]
+    return [*parts, array("char names", names)]
 
 
 def main() -> None:

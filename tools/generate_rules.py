@@ -389,6 +389,7 @@ def generate(rules: list[Rule]) -> str:
     groups: dict[tuple[bool, str], list[Rule]] = {}
     for rule in rules:
         groups.setdefault((rule.is_late, with_mirror(rule.root)[0]), []).append(rule)
+    codes: dict[str, int] = {}
     run_count = rule_count = step_count = 0
     for (is_late, root), group in sorted(groups.items()):
         runs = split_into_runs(group, bit_of)
@@ -398,13 +399,13 @@ def generate(rules: list[Rule]) -> str:
             lines.append(f"RUN({1 << bit:#x}, {rule_count}, {len(run)})")
             for rule in run:
                 freedoms = " | ".join(flag for word, flag in FREEDOMS.items() if word in rule.needs) or "0"
-                steps = rule.steps()
+                steps = [str(codes.setdefault(step, len(codes))) for step in rule.steps()]
                 head = f"{rule.name}, {rule.filter(bit_of):#x}, {freedoms}, {rule.traits()}, {step_count}"
                 lines.append(f"RULE({head}, {', '.join(steps)})")
                 step_count += len(steps)
             rule_count += len(run)
         run_count += len(runs)
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *(f"STEP({code}, {step})" for step, code in codes.items())]) + "\n"
 
 
 def main() -> None:

@@ -32,16 +32,16 @@ typedef struct spv_operand {
 } spv_operand;
 
 typedef struct spv_operand_list {
-    uint16_t first;
-    uint16_t count;
+    uint16_t first : 11;
+    uint16_t count : 5;
 } spv_operand_list;
 
 typedef struct spv_instruction {
     uint16_t opcode;
     uint16_t name;
     spv_operand_list operands; /* Those after the type and the result. */
-    bool has_type;
-    bool has_result;
+    bool has_type : 1;
+    bool has_result : 1;
     uint8_t group; /* SPV_CLASS_... */
 } spv_instruction;
 

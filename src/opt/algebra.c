@@ -72,13 +72,13 @@ static bool is_allowed(const ir_module *m, ir_id id)
     return ir_can_compute_with(m, type) && ir_can_compute_with(m, ir_type_of(m, first));
 }
 
-static ir_id draft_constant(rewriter *r, const ir_step **at, ir_id type, bool takes_any_sign)
+static ir_id draft_constant(rewriter *r, const ir_step_code **at, ir_id type, bool takes_any_sign)
 {
     const ir_module *m = r->match.m;
-    if ((*at)->kind != IR_STEP_SLOT) {
+    if (ir_steps[**at].kind != IR_STEP_SLOT) {
         r->has_new_constant = true;
     } else if (takes_any_sign) {
-        ir_id value = r->match.slots[(*at)->value];
+        ir_id value = r->match.slots[ir_steps[**at].value];
         if (ir_same_shape(ir_shape_of(m, value), ir_shape_of_type(m, type))) {
             ++*at;
             return value;
@@ -88,10 +88,10 @@ static ir_id draft_constant(rewriter *r, const ir_step **at, ir_id type, bool ta
 }
 
 /* Gives IR_NONE if the rule cannot apply. */
-static ir_id draft(rewriter *r, const ir_step **at, bool takes_any_sign)
+static ir_id draft(rewriter *r, const ir_step_code **at, bool takes_any_sign)
 {
     ir_module *m = r->match.m;
-    ir_step step = *(*at)++;
+    ir_step step = ir_steps[*(*at)++];
     if (step.kind == IR_STEP_SLOT)
         return r->match.slots[step.value];
     ir_id type = step.like == IR_LIKE_WIDE ? ir_int_type(m, 32, false) : ir_type_of(m, r->match.slots[step.like]);
@@ -115,7 +115,7 @@ static ir_id draft(rewriter *r, const ir_step **at, bool takes_any_sign)
 }
 
 /* Only a value that exists already can differ from the root in type. A cast then takes the root's place. */
-static bool draft_result(rewriter *r, const ir_step *at)
+static bool draft_result(rewriter *r, const ir_step_code *at)
 {
     ir_module *m = r->match.m;
     ir_id type = ir_type_of(m, r->match.slots[0]);
@@ -177,8 +177,8 @@ static bool has_known_operands(const ir_module *m, ir_id id)
 /* The pattern has matched. */
 static bool finish_match(rewriter *r)
 {
-    const ir_step *at = r->match.pattern + r->match.slot_count + 1;
-    while (at->kind != IR_STEP_END)
+    const ir_step_code *at = r->match.pattern + r->match.slot_count + 1;
+    while (ir_steps[*at].kind != IR_STEP_END)
         if (!ir_condition_holds(&r->match, &at))
             return false;
     if (!r->algebra->rule_trait)
@@ -190,7 +190,7 @@ static bool finish_match(rewriter *r)
     r->common_flags = UINT32_MAX;
     r->has_fast_math = false;
     for (uint32_t slot = 0; slot < r->match.slot_count; slot++)
-        if (r->match.pattern[slot].kind < IR_OP_COUNT && !may_rewrite(r, slot))
+        if (ir_steps[r->match.pattern[slot]].kind < IR_OP_COUNT && !may_rewrite(r, slot))
             return false;
     return draft_result(r, at + 1);
 }
@@ -244,7 +244,7 @@ static bool matches_leaf(ir_match *match, ir_step step, ir_id value)
 {
     switch (step.kind) {
     case IR_STEP_SLOT:
-        return value == match->slots[step.value] || (match->pattern[step.value].kind == IR_STEP_KNOWN &&
+        return value == match->slots[step.value] || (ir_steps[match->pattern[step.value]].kind == IR_STEP_KNOWN &&
                                                      are_equal_constants(match->m, value, match->slots[step.value]));
     case IR_STEP_ONES:
         return has_clear_bit(match, value);
@@ -278,7 +278,7 @@ static bool match_from(rewriter *r, uint32_t slot, uint32_t end)
     const ir_module *m = r->match.m;
     ir_id *slots = r->match.slots;
     for (; slot < end; slot++) {
-        ir_step step = r->match.pattern[slot];
+        ir_step step = ir_steps[r->match.pattern[slot]];
         ir_id id = slots[slot];
         if (step.kind >= IR_OP_COUNT) {
             if (step.kind != IR_STEP_ANY && !matches_leaf(&r->match, step, id))

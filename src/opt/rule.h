@@ -41,6 +41,9 @@ typedef struct ir_step {
     signed value : 14;
 } ir_step;
 
+/* A place in ir_steps. The rules share a few hundred distinct steps. */
+typedef uint16_t ir_step_code;
+
 enum ir_rule_trait { IR_RULE_SHADER = 1, IR_RULE_KERNEL = 2 };
 
 /*
@@ -79,14 +82,15 @@ typedef struct ir_rule_group {
 extern const ir_rule_group ir_rule_groups[2][IR_OP_COUNT];
 extern const ir_rule_run ir_rule_runs[];
 extern const ir_rule ir_rules[];
-extern const ir_step ir_rule_steps[];
+extern const ir_step_code ir_rule_steps[];
+extern const ir_step ir_steps[];
 extern const uint8_t ir_filter_bits[IR_OP_COUNT];
 
 /* A pattern that has matched, or is being matched. */
 typedef struct ir_match {
     ir_module *m;
     const ir_rule *rule;
-    const ir_step *pattern;
+    const ir_step_code *pattern;
     uint32_t slot_count;
     ir_id slots[IR_RULE_MAX_SLOTS];
     ir_id examined; /* The last value that matched IR_STEP_ONES or failed to, and the bits that it can have set. */
@@ -97,7 +101,7 @@ typedef struct ir_match {
 bool ir_literal_step_bits(ir_step step, ir_shape shape, uint64_t *bits);
 
 /* These two read an expression over known values and move `at` past it. They fail if it is undefined. */
-bool ir_condition_holds(const ir_match *match, const ir_step **at);
-ir_id ir_rule_constant(const ir_match *match, const ir_step **at, ir_id type);
+bool ir_condition_holds(const ir_match *match, const ir_step_code **at);
+ir_id ir_rule_constant(const ir_match *match, const ir_step_code **at, ir_id type);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct known {
     ir_shape shape;
 } known;
 
-static bool evaluate(const ir_match *match, const ir_step **at, known *result);
+static bool evaluate(const ir_match *match, const ir_step_code **at, known *result);
 
 bool ir_literal_step_bits(ir_step step, ir_shape shape, uint64_t *bits)
 {
@@ -70,7 +70,7 @@ static bool is_safe_float(const ir_match *match, ir_op op, const uint64_t *opera
     return magnitude >= 0x1p-126 && magnitude <= 0x1p126;
 }
 
-static bool evaluate_operation(const ir_match *match, ir_step step, const ir_step **at, known *result)
+static bool evaluate_operation(const ir_match *match, ir_step step, const ir_step_code **at, known *result)
 {
     known operands[2];
     ir_operation operation = {.op = (ir_op)step.kind, .operand_count = step.operand_count};
@@ -107,9 +107,9 @@ static bool read_slot(const ir_module *m, ir_id value, known *result)
     return true;
 }
 
-static bool evaluate(const ir_match *match, const ir_step **at, known *result)
+static bool evaluate(const ir_match *match, const ir_step_code **at, known *result)
 {
-    ir_step step = *(*at)++;
+    ir_step step = ir_steps[*(*at)++];
     result->shape = scalar_shape(match, step.like);
     result->lanes[0] = 0;
     if (!result->shape.kind)
@@ -131,7 +131,7 @@ static bool evaluate(const ir_match *match, const ir_step **at, known *result)
     }
 }
 
-bool ir_condition_holds(const ir_match *match, const ir_step **at)
+bool ir_condition_holds(const ir_match *match, const ir_step_code **at)
 {
     known truth;
     if (!evaluate(match, at, &truth))
@@ -142,7 +142,7 @@ bool ir_condition_holds(const ir_match *match, const ir_step **at)
     return true;
 }
 
-ir_id ir_rule_constant(const ir_match *match, const ir_step **at, ir_id type)
+ir_id ir_rule_constant(const ir_match *match, const ir_step_code **at, ir_id type)
 {
     known value;
     if (!evaluate(match, at, &value) || !ir_can_compute_with(match->m, type))

@@ -20,8 +20,9 @@
 #define FILTER_BIT(op, bit)
 #define ROOT(is_late, op, needs, first_run)
 #define RUN(needs, first, count)
+#define STEP(code, step)
 
-const ir_step ir_rule_steps[] = {
+const ir_step_code ir_rule_steps[] = {
 #define RULE(name, filter, freedoms, traits, first_step, ...) __VA_ARGS__,
 #include "opt/rules_generated.inc"
 #undef RULE
@@ -34,6 +35,14 @@ const ir_rule ir_rules[] = {
 };
 
 #define RULE(...)
+
+const ir_step ir_steps[] = {
+#undef STEP
+#define STEP(code, step) [code] = step, /* NOLINT(bugprone-macro-parentheses): it is a list in braces. */
+#include "opt/rules_generated.inc"
+#undef STEP
+#define STEP(...)
+};
 
 const ir_rule_run ir_rule_runs[] = {
 #undef RUN

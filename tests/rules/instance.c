@@ -87,7 +87,7 @@ void begin_instances(instance *in, ir_context *context, const ir_rule *rule, boo
     in->slot_count = 1;
     for (uint32_t slot = 0; slot < in->slot_count; slot++) {
         in->first_operand[slot] = in->slot_count;
-        in->slot_count += in->pattern[slot].operand_count;
+        in->slot_count += ir_steps[in->pattern[slot]].operand_count;
     }
 }
 
@@ -156,7 +156,7 @@ static bool is_resize(ir_op op)
 static ir_id create_for_slot(instance *in, uint32_t slot, const ir_id *given)
 {
     ir_module *m = in->m;
-    ir_step step = in->pattern[slot];
+    ir_step step = ir_steps[in->pattern[slot]];
     ir_op op = (ir_op)step.kind;
     ir_id operands[IR_MAX_LANES];
     uint32_t count = op == IR_OP_CONSTRUCT ? ir_shape_of_type(m, in->types[slot]).lanes : step.operand_count;
@@ -176,15 +176,15 @@ static ir_id create_for_slot(instance *in, uint32_t slot, const ir_id *given)
 
 static bool choose_operand_types(instance *in, theme t, uint32_t slot)
 {
-    ir_op op = (ir_op)in->pattern[slot].kind;
+    ir_op op = (ir_op)ir_steps[in->pattern[slot]].kind;
     ir_id *types = in->types + in->first_operand[slot];
     for (uint32_t tries = 0; tries < (*ir_signature_pattern(op) ? 4 : TRIES_PER_INSTRUCTION); tries++) {
         const char *letters = letters_of(in, op);
         ir_id operands[MAX_OPERANDS] = {IR_NONE};
-        for (uint32_t i = 0; i < in->pattern[slot].operand_count; i++) {
+        for (uint32_t i = 0; i < ir_steps[in->pattern[slot]].operand_count; i++) {
             bool strays = is_resize(op) || !random_below(in, tries < 4 ? 6 : 2);
             types[i] = type_for_letter(in, t, letters[1 + i], (ir_id[]){in->types[slot], types[0]}, strays);
-            ir_step step = in->pattern[in->first_operand[slot] + i];
+            ir_step step = ir_steps[in->pattern[in->first_operand[slot] + i]];
             if (step.kind == IR_STEP_SLOT)
                 types[i] = in->types[step.value];
             operands[i] = ir_undef(in->m, types[i]);
@@ -199,10 +199,10 @@ bool choose_types(instance *in, uint32_t int_bits, uint32_t lanes)
 {
     theme t = {int_bits, 16U << random_below(in, 3), lanes, false};
     t.is_signed = !ir_is_kernel_module(in->m) && random_below(in, 2);
-    char letter = letters_of(in, (ir_op)in->pattern[0].kind)[0];
+    char letter = letters_of(in, (ir_op)ir_steps[in->pattern[0]].kind)[0];
     in->types[0] = type_for_letter(in, t, letter, (ir_id[]){IR_NONE, IR_NONE}, false);
     for (uint32_t slot = 0; slot < in->slot_count; slot++) {
-        ir_step step = in->pattern[slot];
+        ir_step step = ir_steps[in->pattern[slot]];
         ir_shape shape = ir_shape_of_type(in->m, in->types[slot]);
         uint64_t bits = 0;
         if (step.kind < IR_OP_COUNT && !choose_operand_types(in, t, slot))
@@ -250,7 +250,7 @@ static ir_id make_leaf(instance *in, uint32_t slot, const uint64_t **first_const
 {
     ir_id type = in->types[slot];
     uint64_t bits = 0;
-    switch (in->pattern[slot].kind) {
+    switch (ir_steps[in->pattern[slot]].kind) {
     case IR_STEP_UNDEF:
         return ir_undef(in->m, type);
     case IR_STEP_KNOWN:
@@ -267,14 +267,14 @@ static ir_id make_leaf(instance *in, uint32_t slot, const uint64_t **first_const
         return add_instruction(in, IR_RECIPE(.op = IR_OP_IAND, .type = type, IR_OPERANDS(value, mask)));
     }
     default:
-        ir_literal_step_bits(in->pattern[slot], ir_shape_of_type(in->m, type), &bits);
+        ir_literal_step_bits(ir_steps[in->pattern[slot]], ir_shape_of_type(in->m, type), &bits);
         return ir_constant(in->m, type, bits);
     }
 }
 
 static ir_id make_value(instance *in, uint32_t slot, const uint64_t **first_constant)
 {
-    ir_step step = in->pattern[slot];
+    ir_step step = ir_steps[in->pattern[slot]];
     if (in->values[slot])
         return in->values[slot];
     if (step.kind == IR_STEP_SLOT)

@@ -18,6 +18,7 @@ enum {
 static const char *const names[] = {
 #define FILTER_BIT(...)
 #define ROOT(...)
+#define STEP(...)
 #define RUN(...)
 #define RULE(name, ...) #name,
 #include "opt/rules_generated.inc"
@@ -61,7 +62,7 @@ static void check_refusals(trial *t)
     const ir_module *m = t->in.m;
     for (uint32_t slot = 0; slot < t->in.slot_count; slot++) {
         ir_id id = t->in.values[slot];
-        if (t->in.pattern[slot].kind >= IR_OP_COUNT)
+        if (ir_steps[t->in.pattern[slot]].kind >= IR_OP_COUNT)
             continue;
         uint32_t flags = ir_at(m, id)->flags;
         if (applies_with(t, id, flags | IR_EXACT, 1) || applies_with(t, id, flags | IR_DISTINCT, 1))
@@ -113,7 +114,7 @@ static bool try_instance(trial *t, const uint64_t *first_constant)
 static bool has_byte_constant(const instance *in)
 {
     for (uint32_t slot = 0; slot < in->slot_count; slot++)
-        if (in->pattern[slot].kind == IR_STEP_KNOWN && ir_shape_of_type(in->m, in->types[slot]).bits == 8)
+        if (ir_steps[in->pattern[slot]].kind == IR_STEP_KNOWN && ir_shape_of_type(in->m, in->types[slot]).bits == 8)
             return true;
     return false;
 }
@@ -144,7 +145,7 @@ static void try_typings(void *argument)
 
 static bool is_late(uint32_t index)
 {
-    const ir_rule_group *group = &ir_rule_groups[true][ir_rule_steps[ir_rules[index].first_step].kind];
+    const ir_rule_group *group = &ir_rule_groups[true][ir_steps[ir_rule_steps[ir_rules[index].first_step]].kind];
     /* All the rules that need use counts come after the others. */
     return group->needs && index >= ir_rule_runs[group->first_run].first;
 }

@@ -9,7 +9,7 @@ typedef struct instance {
     uint64_t random;
     uint64_t last_constant;
     const ir_rule *rule;
-    const ir_step *pattern;
+    const ir_step_code *pattern;
     uint32_t slot_count;
     uint32_t first_operand[IR_RULE_MAX_SLOTS]; /* The slot of each instruction's first operand. */
     ir_id types[IR_RULE_MAX_SLOTS];

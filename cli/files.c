@@ -171,44 +171,39 @@ static int folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-/* `old` describes the file that is there, or is NULL. */
-static int write_and_rename(const char *path, const struct stat *old, const void *data, size_t size)
+/* A regular file that is to be made or replaced. */
+typedef struct replacement {
+    char *path; /* NULL if the output is no such file. */
+    char *temporary;
+    bool exists;
+    mode_t mode;
+} replacement;
+
+static int write_temporary(replacement *r, const cli_output *output)
 {
     static atomic_uint serial;
     static _Thread_local long process;
     if (!process)
         process = getpid();
-    if (old && !(old->st_mode & S_IWUSR) && access(path, W_OK) != 0)
+    if (r->exists && !(r->mode & S_IWUSR) && access(r->path, W_OK) != 0)
         return errno;
 
-    char temporary[PATH_MAX];
-    int file = -1;
-    do {
-        if (snprintf(temporary, sizeof temporary, "%.*s.shale-%ld-%u.tmp", folder_length(path), path, process,
-                     atomic_fetch_add(&serial, 1U)) >= (int)sizeof temporary)
-            return ENAMETOOLONG;
-        file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
-    } while (file < 0 && errno == EEXIST);
-    if (file < 0)
-        return errno;
-
-    /* Some file systems have no modes, and that is no reason to fail. */
-    if (old)
-        fchmod(file, old->st_mode & 0777);
-    int error = write_and_close(file, data, size);
-    if (!error && rename(temporary, path) != 0)
-        error = errno;
-    if (error)
-        unlink(temporary);
-    return error;
-}
-
-static int replace_file(const char *path, const struct stat *old, const void *data, size_t size)
-{
-    cli_hold_interrupts();
-    int error = write_and_rename(path, old, data, size);
-    cli_release_interrupts();
-    return error;
+    for (;;) {
+        char *name = cli_format("%.*s.shale-%ld-%u.tmp", folder_length(r->path), r->path, process,
+                                atomic_fetch_add(&serial, 1U));
+        int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, r->exists ? 0600 : 0666);
+        if (file >= 0) {
+            r->temporary = name;
+            /* Some file systems have no modes, and that is no reason to fail. */
+            if (r->exists)
+                fchmod(file, r->mode & 0777);
+            return write_and_close(file, output->data, output->size);
+        }
+        int error = errno;
+        free(name);
+        if (error != EEXIST)
+            return error;
+    }
 }
 
 /* Such a link stands for a file that is already open, like /dev/stdout. */
@@ -217,16 +212,20 @@ static bool is_descriptor_link(const char *path)
     return strncmp(path, "/proc/", strlen("/proc/")) == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
-static int write_path(const char *path, int links_left, const void *data, size_t size)
+/* Follows links. What cannot be replaced, such as a pipe, is written at once. */
+static int find_replacement(const char *path, int links_left, const cli_output *output, replacement *r)
 {
     struct stat old;
-    if (lstat(path, &old) != 0)
-        return errno == ENOENT ? replace_file(path, NULL, data, size) : errno;
-    if (S_ISREG(old.st_mode))
-        return replace_file(path, &old, data, size);
+    bool exists = lstat(path, &old) == 0;
+    if (!exists && errno != ENOENT)
+        return errno;
+    if (!exists || S_ISREG(old.st_mode)) {
+        *r = (replacement){.path = cli_checked(strdup(path)), .exists = exists, .mode = exists ? old.st_mode : 0};
+        return 0;
+    }
     if (!S_ISLNK(old.st_mode) || is_descriptor_link(path)) {
         int file = open(path, O_WRONLY | O_CLOEXEC | (S_ISLNK(old.st_mode) ? O_APPEND : 0));
-        return file < 0 ? errno : write_and_close(file, data, size);
+        return file < 0 ? errno : write_and_close(file, output->data, output->size);
     }
 
     char target[PATH_MAX];
@@ -234,19 +233,51 @@ static int write_path(const char *path, int links_left, const void *data, size_t
     if (length <= 0 || !links_left)
         return length < 0 ? errno : ELOOP;
     char *next = cli_format("%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path, (int)length, target);
-    int error = write_path(next, links_left - 1, data, size);
+    int error = find_replacement(next, links_left - 1, output, r);
     free(next);
     return error;
 }
 
-bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size)
+/* Nothing is renamed until all is written. `last` becomes the place of the one that failed. */
+static int replace_files(replacement *files, const cli_output *outputs, size_t count, size_t *last)
 {
     int error = 0;
-    if (is_standard_stream(path)) {
-        error = fflush(stdout) != 0 ? errno : write_all(STDOUT_FILENO, data, size);
-        path = "<stdout>";
-    } else {
-        error = write_path(path, MOST_LINKS, data, size);
+    cli_hold_interrupts();
+    for (size_t i = 0; !error && i < count; *last = i++)
+        error = files[i].path ? write_temporary(&files[i], &outputs[i]) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!error && files[i].temporary && rename(files[i].temporary, files[i].path) != 0) {
+            error = errno;
+            *last = i;
+        }
+        if (error && files[i].temporary)
+            unlink(files[i].temporary);
     }
+    cli_release_interrupts();
+    return error;
+}
+
+bool cli_write_files(cli_messages *messages, const cli_output *outputs, size_t count)
+{
+    replacement *files = cli_checked(calloc(count, sizeof *files));
+    int error = 0;
+    size_t last = 0;
+    for (size_t i = 0; !error && i < count; last = i++)
+        if (is_standard_stream(outputs[i].path))
+            error = fflush(stdout) != 0 ? errno : write_all(STDOUT_FILENO, outputs[i].data, outputs[i].size);
+        else
+            error = find_replacement(outputs[i].path, MOST_LINKS, &outputs[i], &files[i]);
+    error = error ? error : replace_files(files, outputs, count, &last);
+    for (size_t i = 0; i < count; i++) {
+        free(files[i].path);
+        free(files[i].temporary);
+    }
+    free(files);
+    const char *path = is_standard_stream(outputs[last].path) ? "<stdout>" : outputs[last].path;
     return !error || cli_error(messages, path, "cannot write: %s", strerror(error));
+}
+
+bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size)
+{
+    return cli_write_files(messages, &(cli_output){path, data, size}, 1);
 }

@@ -23,6 +23,15 @@ bool cli_check_text(cli_messages *messages, const char *path, const cli_bytes *b
 /* A file is replaced in one step and keeps its mode, so a failure leaves it as it was. Links are followed. */
 bool cli_write_file(cli_messages *messages, const char *path, const void *data, size_t size);
 
+typedef struct cli_output {
+    const char *path;
+    const void *data;
+    size_t size;
+} cli_output;
+
+/* The same for one or more files that belong together: neither a full disk nor an interrupt replaces only some. */
+bool cli_write_files(cli_messages *messages, const cli_output *outputs, size_t count);
+
 /* What messages call an input. */
 const char *cli_input_name(const char *path);
 

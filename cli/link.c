@@ -45,6 +45,8 @@ static bool write_stages(const pipeline *p)
 {
     cli_names outputs = {0};
     shale_result *results[MOST_STAGES] = {0};
+    char *paths[MOST_STAGES] = {0};
+    cli_output files[MOST_STAGES] = {0};
     bool done = true;
     for (size_t i = 0; done && i < p->count; i++) {
         results[i] = shale_module_write(p->linked[i], cli_format_of(p->paths[i]));
@@ -55,16 +57,20 @@ static bool write_stages(const pipeline *p)
         bool was_source = cli_has_name(&p->sources, p->paths[i]);
         char *name = cli_format("%s%s", cli_file_name(p->paths[i]), was_source ? ".spv" : "");
         char *path = cli_join_path(p->folder, name);
+        if (cli_has_name(&outputs, path))
+            done = cli_error(NULL, path, "two stages would be written to it");
         cli_note_name(&outputs, path);
         cli_make_parents(path);
-        done = cli_write_file(NULL, path, shale_result_data(results[i]), shale_result_size(results[i]));
-        free(path);
+        files[i] = (cli_output){paths[i] = path, shale_result_data(results[i]), shale_result_size(results[i])};
         free(name);
     }
+    done = done && cli_write_files(NULL, files, p->count);
     done = done && (!p->depfile || cli_write_depfile(p->depfile, &outputs, &p->files_read));
     cli_free_names(&outputs);
-    for (size_t i = 0; i < p->count; i++)
+    for (size_t i = 0; i < p->count; i++) {
         shale_result_free(results[i]);
+        free(paths[i]);
+    }
     return done;
 }
 

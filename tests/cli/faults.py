@@ -36,6 +36,19 @@ class Faults(CommandTest):
             self.shale("opt", FADE, "-o", "out.spv", status=-number)
             self.assertEqual(self.files(), {"out.spv": whole})
 
+    def test_linked_stages_are_replaced_together(self) -> None:
+        vertex = self.glsl("a.vert", "layout(location = 0) out float x;\nvoid main() { x = gl_VertexIndex; }")
+        source = "layout(location = 0) in float x;\nlayout(location = 0) out float y;\nvoid main() { y = x; }"
+        stages = (vertex, self.glsl("a.frag", source))
+        self.shale("link", *stages, "-o", "whole")
+        earlier = {stage.name: self.write(f"out/{stage.name}", b"earlier").read_bytes() for stage in stages}
+        os.environ.update(FAULT_CALL="close", FAULT_AFTER="1")
+        self.assertIn(f"{stages[1].name}: error: cannot write: No space", self.refused("link", *stages, "-o", "out"))
+        self.assertEqual(self.files("out"), earlier)
+        os.environ.update(FAULT_CALL="rename", FAULT_AFTER="0", FAULT_SIGNAL=str(signal.SIGINT.value))
+        self.shale("link", *stages, "-o", "out", status=-signal.SIGINT)
+        self.assertEqual(self.files("out"), self.files("whole"))
+
     def test_an_interrupt_stops_all_threads_between_files(self) -> None:
         whole = self.optimised(FADE)
         for i in range(100):

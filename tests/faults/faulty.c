@@ -1,4 +1,5 @@
-/* $FAULT_CALL names a system call. It raises the signal numbered $FAULT_SIGNAL or, without one, finds the disk full. */
+/* $FAULT_CALL names a system call. It raises the signal numbered $FAULT_SIGNAL or, without one, finds the disk full.
+ * $FAULT_AFTER calls work first. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -12,9 +13,11 @@
 static bool strike(const char *call)
 {
     static atomic_bool has_signalled;
+    static atomic_long calls;
     const char *chosen = getenv("FAULT_CALL");
     const char *number = getenv("FAULT_SIGNAL");
-    if (!chosen || strcmp(chosen, call) != 0)
+    const char *spared = getenv("FAULT_AFTER");
+    if (!chosen || strcmp(chosen, call) != 0 || (spared && calls++ < strtol(spared, NULL, 10)))
         return false;
     if (number && !atomic_exchange(&has_signalled, true))
         raise((int)strtol(number, NULL, 10));

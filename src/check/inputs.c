@@ -19,6 +19,7 @@ enum {
     MOST_STEPS = 1 << 22, /* Of walking types, which can share parts. */
     MOST_DESCRIPTORS = 64,
     MOST_LOCATIONS = 256,
+    MOST_VARYINGS = 8 * MOST_LOCATIONS, /* Scalars and vectors, in and out. */
     IMAGE_SIZE = 16
 };
 
@@ -26,7 +27,7 @@ typedef struct provider {
     ir_trial *trial;
     const ir_module *m;
     ir_context *context;
-    uint32_t steps;
+    uint32_t steps, varyings;
     uint32_t stage;
     ir_id function;
     bool is_read, is_patch; /* The variable in hand. */
@@ -424,7 +425,7 @@ static place provide_varying(provider *p, place at, ir_id type)
     const ir_module *m = p->m;
     ir_shape shape = ir_shape_of_type(m, type);
     count_step(p);
-    if (p->trial->resources.count > MOST_LOCATIONS * MOST_DESCRIPTORS)
+    if (shape.kind && ++p->varyings > MOST_VARYINGS)
         too_large(p);
     if (is_built_in(at) && !at.is_output && !is_given(p, at))
         return at;

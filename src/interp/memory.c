@@ -178,6 +178,8 @@ static void transfer_leaf(const ir_access *access, ir_id type, uint64_t offset, 
     }
 }
 
+enum { CELLS_PER_STEP = 32 };
+
 /* Recurses as deep as types nest. */
 static void transfer(const ir_access *access, ir_id type, uint64_t offset, ir_matrix_layout matrix, ir_batch cells,
                      size_t step)
@@ -204,6 +206,8 @@ static void transfer(const ir_access *access, ir_id type, uint64_t offset, ir_ma
 
 void ir_transfer(const ir_access *access, ir_id type, ir_batch cells, size_t step)
 {
+    /* Or a loop that copies a large array would run for hours within the limit. */
+    access->s->steps += ir_layout_of(access->s->machine, type)->cells / CELLS_PER_STEP;
     transfer(access, type, 0, access->pointer.matrix, cells, step);
 }
 

@@ -35,6 +35,17 @@ class CheckTest(CommandTest):
             self.shale("check", module, status=1).stdout.decode(), "^inconclusive.*\n.*no input made it write"
         )
 
+    def test_huge_variables_end_the_check(self) -> None:
+        head = 'capability Shader\nentry_point Fragment @main, "main", @x, @y\n'
+        main = "func @main() [mode OriginUpperLeft] {\n" + "copy_memory @y, @x\n" * 20 + "}\n"
+        for first, second, length, reason in (
+            ("Input %s [Location 0]", "Output %s [Location 0]", 2000000000, "too large to make up"),
+            ("Private %s", "Private %s", 256, "step limit"),
+        ):
+            array = f"array<array<f32, {length}>, {length}>"
+            self.write("a.ir", f"spirv 1.5\n{head}var @x: {first % array}\nvar @y: {second % array}\n{main}".encode())
+            self.assertIn(reason, self.shale("check", "a.ir", "--inputs", "1", status=1).stdout.decode())
+
     def test_wrong_usage(self) -> None:
         self.assertIn("one module, or two", self.refused("check", status=2))
         self.assertIn("without passes", self.refused("check", "a", "b", "--passes", "inline", status=2))

@@ -207,6 +207,16 @@ class Gpus(CommandTest):
         self.assert_has(code, r"exp pos0( v\d+,?){4}\n", r"exp pos1 off, v\d+, off, off done")
         self.assert_has(code, r"exp param5 v\d+, v\d+, off, off\n")
 
+    def test_amdgpu_primitive_shader(self) -> None:
+        code = self.amdgpu(self.glsl("a.vert", VERTEX), "--cpu", "gfx1100")
+        self.assert_has(
+            code, r"main:\s+s_mov_b32 exec_lo, -1", r"s_bfe_u32 s\d+, s3, 0x80008", "exp prim v0, off.* done"
+        )
+        self.assert_has(code, r"s_load_b128 .*, s\[14:15\], 0x40\n", r"s16, v5\n", r"s17, v8\n", r"s5, 9\n")
+        ring = r"buffer_store_b128 [^\n]* s\[20:23\], s\d+ idxen offset:80 glc"
+        self.assert_has(code, rf"(?s){ring}.*s_waitcnt_vscnt null, 0x0.*exp pos0.*exp pos1 [^\n]* done")
+        self.assertNotIn("param", code)
+
     def test_invariant_position_is_not_fused(self) -> None:
         source = "layout(location = 0) in vec4 a;\n%s\nvoid main() { gl_Position = a * a.x + a.y; }"
         self.assertIn("v_fma", self.amdgpu(self.glsl("a.vert", source % "")))
@@ -271,7 +281,7 @@ class Gpus(CommandTest):
         vertex = self.glsl("a.vert", VERTEX)
         for module, flags, message in (
             (vertex, "ptx", "sm_75 has no Vertex shaders"),
-            (vertex, "amdgpu --cpu gfx1100", "gfx1100 has no Vertex shaders"),
+            (vertex, "amdgpu --cpu gfx942", "gfx942 has no Vertex shaders"),
             (vertex, "amdgpu --cpu gfx9", "none of gfx1030, gfx1100, gfx942"),
             (self.glsl("d.comp", COMPUTE), "ptx --passes apply-pipeline-layout", "lowered already"),
             (vertex, "amdgpu --symbol a.b", "the symbol is not an identifier"),

@@ -250,8 +250,7 @@ static void check_stage(const ir_amd *a)
 {
     uint32_t stage = a->g.t->stage;
     if (stage == SpvExecutionModelGLCompute || stage == SpvExecutionModelKernel ||
-        (stage == SpvExecutionModelFragment && a->chip != IR_AMD_GFX942) ||
-        (stage == SpvExecutionModelVertex && a->chip == IR_AMD_GFX1030))
+        ((stage == SpvExecutionModelVertex || stage == SpvExecutionModelFragment) && a->chip != IR_AMD_GFX942))
         return;
     const char *name = ir_spv_enumerant_name(SpvKindExecutionModel, stage);
     ir_gpu_refuse(&a->g, IR_NONE, "%s shaders", name ? name : "such");

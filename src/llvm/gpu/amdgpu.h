@@ -22,11 +22,20 @@ typedef struct ir_amd {
     LLVMValueRef outputs[4 * IR_AMD_PLACES]; /* A variable for each word that is used. */
     uint32_t point_attribute;
     bool runs_per_sample;
+    /* Of a primitive shader: where this vertex's parameters go, and where the lanes without a vertex wait. */
+    LLVMValueRef ring, ring_index, ring_offset;
+    LLVMBasicBlockRef after_vertex;
 } ir_amd;
 
 static inline ir_amd_chip ir_amd_chip_of(const ir_gpu *g)
 {
     return ((const ir_amd *)g)->chip;
+}
+
+/* gfx11 has no stage for vertices alone: they run in the geometry stage (NGG). */
+static inline bool ir_amd_is_primitive_shader(const ir_gpu *g)
+{
+    return g->t->stage == SpvExecutionModelVertex && ir_amd_chip_of(g) == IR_AMD_GFX1100;
 }
 
 /* ---- amdgpu.c */
@@ -60,6 +69,7 @@ typedef LLVMValueRef (*ir_amd_reader)(ir_amd *a, ir_id id, uint32_t first, uint3
 /* Sets the value of a load, choosing among the places that its offset can reach. */
 void ir_amd_load_words(ir_amd *a, ir_id id, ir_amd_reader read);
 void ir_amd_translate_output(ir_amd *a, ir_id id);
+void ir_amd_export_primitive(const ir_gpu *g, LLVMValueRef vertices);
 void ir_amd_export_outputs(ir_amd *a);
 
 /* ---- amdgpu_counts.c */

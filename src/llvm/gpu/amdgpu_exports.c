@@ -3,7 +3,14 @@
 #include "llvm/gpu/amdgpu.h"
 
 /* The targets of an export. */
-enum { COLOR_TARGETS = 8, DEPTH_TARGET = 8, NULL_TARGET = 9, POSITION_TARGET = 12, PARAMETER_TARGET = 32 };
+enum {
+    COLOR_TARGETS = 8,
+    DEPTH_TARGET = 8,
+    NULL_TARGET = 9,
+    POSITION_TARGET = 12,
+    PRIMITIVE_TARGET = 20,
+    PARAMETER_TARGET = 32
+};
 
 static uint32_t built_in_word(const ir_gpu *g, ir_id id, ir_io io)
 {
@@ -149,13 +156,18 @@ static uint32_t channels_of(const ir_amd *a, uint32_t place)
     return channels;
 }
 
+static void read_place(ir_amd *a, uint32_t place, LLVMValueRef words[4])
+{
+    for (uint32_t i = 0; i < 4; i++)
+        words[i] = a->outputs[4 * place + i] ? read_output(a, IR_NONE, 4 * place, i) : ir_llvm_float(a->g.t->f32, 0);
+}
+
 static void export_place(ir_amd *a, uint32_t place, uint32_t target, bool is_last)
 {
     ir_gpu *g = &a->g;
     ir_llvm *t = g->t;
     LLVMValueRef words[4];
-    for (uint32_t i = 0; i < 4; i++)
-        words[i] = a->outputs[4 * place + i] ? read_output(a, IR_NONE, 4 * place, i) : ir_llvm_float(t->f32, 0);
+    read_place(a, place, words);
     uint32_t channels = place == IR_AMD_POSITION ? 0xF : channels_of(a, place);
     if (place == IR_AMD_VERTEX_STATE && channels & 8) {
         LLVMValueRef viewport = LLVMBuildShl(g->b, ir_gpu_cast(g, words[3], t->i32), ir_gpu_u32(g, 16), "");
@@ -168,7 +180,16 @@ static void export_place(ir_amd *a, uint32_t place, uint32_t target, bool is_las
                                ir_llvm_int(t->i1, is_last), ir_llvm_int(t->i1, gives_live_pixels)));
 }
 
-static void export_vertex(ir_amd *a)
+void ir_amd_export_primitive(const ir_gpu *g, LLVMValueRef vertices)
+{
+    const ir_llvm *t = g->t;
+    LLVMValueRef none = LLVMGetPoison(t->i32);
+    ir_amd_call(g, "exp", t->i32,
+                IR_LLVM_VALUES(ir_gpu_u32(g, PRIMITIVE_TARGET), ir_gpu_u32(g, 1), vertices, none, none, none,
+                               ir_llvm_int(t->i1, 1), ir_llvm_int(t->i1, 0)));
+}
+
+static void export_positions(ir_amd *a)
 {
     uint32_t last = IR_AMD_DEPTH - 1;
     while (last > IR_AMD_POSITION && !channels_of(a, last))
@@ -177,9 +198,36 @@ static void export_vertex(ir_amd *a)
     for (uint32_t place = IR_AMD_POSITION; place <= last; place++)
         if (place == IR_AMD_POSITION || channels_of(a, place))
             export_place(a, place, target++, place == last);
+}
+
+static void export_vertex(ir_amd *a)
+{
+    export_positions(a);
     for (uint32_t place = 0; place < IR_AMD_LOCATIONS; place++)
         if (channels_of(a, place))
             export_place(a, place, PARAMETER_TARGET + place, false);
+}
+
+/* Parameters go through memory. The last position export may hand that on, so the stores must have ended by then. */
+static void export_vertex_through_ring(ir_amd *a)
+{
+    enum { SWIZZLED_AND_COHERENT = 9, PARAMETER_BYTES = 16 };
+    ir_gpu *g = &a->g;
+    for (uint32_t place = 0; place < IR_AMD_LOCATIONS; place++) {
+        if (!channels_of(a, place))
+            continue;
+        LLVMValueRef words[4];
+        read_place(a, place, words);
+        LLVMValueRef value = ir_llvm_join(g->t, words, 4);
+        ir_amd_call(g, "struct.buffer.store", LLVMTypeOf(value),
+                    IR_LLVM_VALUES(value, a->ring, a->ring_index, ir_gpu_u32(g, PARAMETER_BYTES * place),
+                                   a->ring_offset, ir_gpu_u32(g, SWIZZLED_AND_COHERENT)));
+    }
+    g->backend->fence(g, SpvScopeDevice, SpvMemorySemanticsUniformMemoryMask, SpvMemorySemanticsReleaseMask);
+    export_positions(a);
+    LLVMBuildBr(g->b, a->after_vertex);
+    LLVMMoveBasicBlockAfter(a->after_vertex, LLVMGetLastBasicBlock(g->function));
+    LLVMPositionBuilderAtEnd(g->b, a->after_vertex);
 }
 
 static void export_fragment(ir_amd *a)
@@ -198,7 +246,9 @@ static void export_fragment(ir_amd *a)
 
 void ir_amd_export_outputs(ir_amd *a)
 {
-    if (a->g.t->stage == SpvExecutionModelVertex)
+    if (ir_amd_is_primitive_shader(&a->g))
+        export_vertex_through_ring(a);
+    else if (a->g.t->stage == SpvExecutionModelVertex)
         export_vertex(a);
     else
         export_fragment(a);

@@ -25,11 +25,22 @@ enum {
     COVERAGE,
     MOST_PARAMETERS = COVERAGE + 2
 };
-enum { ATTRIBUTE_BYTES = 32, FIRST_VERTEX = 2 };
+enum { ATTRIBUTE_BYTES = 32, FIRST_VERTEX = 2, RING_UNIT = 512 };
+
+/* A primitive shader has more in three places: the hardware's scalars, the ring, and the primitives' registers. */
+enum { WAVE_INFO = 1, RING_OFFSET = 3, HARDWARE_SCALARS = 6, RING = HARDWARE_SCALARS + VERTEX_ID + 1, PRIMITIVE };
+enum { MORE_BEFORE_VERTEX = PRIMITIVE + 5 - VERTEX_ID };
+
+static uint32_t place_of(const ir_gpu *g, uint32_t index)
+{
+    if (!ir_amd_is_primitive_shader(g))
+        return index;
+    return index + (index < VERTEX_ID ? HARDWARE_SCALARS : MORE_BEFORE_VERTEX);
+}
 
 static LLVMValueRef parameter(const ir_gpu *g, uint32_t index)
 {
-    return LLVMGetParam(g->function, index);
+    return LLVMGetParam(g->function, place_of(g, index));
 }
 
 static void survey_fragment_shader(ir_amd *a)
@@ -45,24 +56,68 @@ static void survey_fragment_shader(ir_amd *a)
     }
 }
 
+/* One wave has up to 32 primitives, which it passes on as they came, and up to 32 vertices. */
+static void begin_primitive_shader(ir_amd *a)
+{
+    ir_gpu *g = &a->g;
+    ir_llvm *t = g->t;
+    ir_amd_call(g, "init.exec", NULL, IR_LLVM_VALUES(LLVMConstAllOnes(t->i64)));
+    LLVMValueRef info = LLVMGetParam(g->function, WAVE_INFO);
+    LLVMValueRef lane = g->backend->built_in(g, SpvBuiltInSubgroupLocalInvocationId, 0);
+    LLVMValueRef first = LLVMBuildMul(g->b, ir_gpu_bits(g, info, 24, 4), ir_gpu_u32(g, g->subgroup_size), "");
+    a->ring = LLVMGetParam(g->function, RING);
+    a->ring_index = LLVMBuildAdd(g->b, first, lane, "");
+    a->ring_offset =
+        LLVMBuildMul(g->b, ir_gpu_bits(g, LLVMGetParam(g->function, RING_OFFSET), 0, 15), ir_gpu_u32(g, RING_UNIT), "");
+
+    LLVMBasicBlockRef primitive = ir_llvm_block(t, "primitive");
+    LLVMBasicBlockRef between = ir_llvm_block(t, "");
+    LLVMBasicBlockRef vertex = ir_llvm_block(t, "vertex");
+    a->after_vertex = ir_llvm_block(t, "");
+    LLVMBuildCondBr(g->b, ir_llvm_compare(t, LLVMIntULT, lane, ir_gpu_bits(g, info, 8, 8)), primitive, between);
+    LLVMPositionBuilderAtEnd(g->b, primitive);
+    ir_amd_export_primitive(g, LLVMGetParam(g->function, PRIMITIVE));
+    LLVMBuildBr(g->b, between);
+    LLVMPositionBuilderAtEnd(g->b, between);
+    LLVMBuildCondBr(g->b, ir_llvm_compare(t, LLVMIntULT, lane, ir_gpu_bits(g, info, 0, 8)), vertex, a->after_vertex);
+    LLVMPositionBuilderAtEnd(g->b, vertex);
+}
+
+static LLVMTypeRef parameter_type(const ir_gpu *g, uint32_t index)
+{
+    const ir_llvm *t = g->t;
+    bool is_vertex = t->stage == SpvExecutionModelVertex;
+    if (index < VIEW_INDEX || (is_vertex && index == ATTRIBUTES))
+        return LLVMPointerTypeInContext(t->llvm, g->backend->read_only_space);
+    if (is_vertex || index < AT_SAMPLE || index >= FRONT_FACE)
+        return t->i32;
+    return index >= POSITION - 1 ? t->f32 : LLVMVectorType(t->f32, index == LINEAR_AT_SAMPLE - 1 ? 3 : 2);
+}
+
 void ir_amd_begin_stage(ir_amd *a)
 {
     ir_gpu *g = &a->g;
     ir_llvm *t = g->t;
     bool is_vertex = t->stage == SpvExecutionModelVertex;
-    LLVMTypeRef pointer = LLVMPointerTypeInContext(t->llvm, g->backend->read_only_space);
-    LLVMTypeRef types[MOST_PARAMETERS];
-    for (uint32_t i = 0; i < MOST_PARAMETERS; i++)
-        types[i] = i < VIEW_INDEX || (is_vertex && i == ATTRIBUTES) ? pointer
-                   : is_vertex || i < AT_SAMPLE || i >= FRONT_FACE  ? t->i32
-                   : i >= POSITION - 1                              ? t->f32
-                                       : LLVMVectorType(t->f32, i == LINEAR_AT_SAMPLE - 1 ? 3 : 2);
-    ir_gpu_add_function(g, is_vertex ? LLVMAMDGPUVSCallConv : LLVMAMDGPUPSCallConv, types,
-                        is_vertex ? INSTANCE_ID + 1 : MOST_PARAMETERS);
-    for (uint32_t i = 0; i < (is_vertex ? (uint32_t)VERTEX_ID : (uint32_t)AT_SAMPLE); i++)
+    bool is_primitive = ir_amd_is_primitive_shader(g);
+    uint32_t count = is_vertex ? INSTANCE_ID + 1 : MOST_PARAMETERS;
+    LLVMTypeRef types[MOST_PARAMETERS + MORE_BEFORE_VERTEX];
+    for (uint32_t i = 0; i < IR_COUNT_OF(types); i++)
+        types[i] = i == RING ? LLVMVectorType(t->i32, 4) : t->i32;
+    for (uint32_t i = 0; i < count; i++)
+        types[place_of(g, i)] = parameter_type(g, i);
+    ir_gpu_add_function(g,
+                        is_primitive ? LLVMAMDGPUGSCallConv
+                        : is_vertex  ? LLVMAMDGPUVSCallConv
+                                     : LLVMAMDGPUPSCallConv,
+                        types, place_of(g, count));
+    uint32_t scalars = is_primitive ? (uint32_t)PRIMITIVE : is_vertex ? (uint32_t)VERTEX_ID : (uint32_t)AT_SAMPLE;
+    for (uint32_t i = 0; i < scalars; i++)
         ir_llvm_add_attribute(t, g->function, i + 1, "inreg", 0);
     g->descriptors = parameter(g, DESCRIPTORS);
     g->starts[IR_SPACE_PUSH_CONSTANT] = parameter(g, PUSH_CONSTANTS);
+    if (is_primitive)
+        begin_primitive_shader(a);
     if (!is_vertex)
         survey_fragment_shader(a);
 }

@@ -85,6 +85,9 @@ IR_HOT_INLINE bool fits_letter(const ir_module *m, char letter, ir_id type, ir_i
         return points_at(m, type, result);
     case 'P':
         return ir_op_of(m, type) == IR_OP_TYPE_POINTER;
+    case 'Q':
+        return ir_op_of(m, type) == IR_OP_TYPE_POINTER &&
+               (!ir_operand(m, type, 0) || ir_op_of(m, ir_operand(m, type, 0)) == IR_OP_TYPE_IMAGE);
     case 'M':
         return ir_op_of(m, type) == IR_OP_TYPE_IMAGE;
     case 'T':

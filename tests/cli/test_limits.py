@@ -3,7 +3,7 @@
 import struct
 import unittest
 
-from harness import EXAMPLES, CommandTest
+from harness import EXAMPLES, ROOT, CommandTest
 
 FADE = EXAMPLES / "fade.frag.spv"
 HEAD = 'capability Shader\nentry_point Fragment @main, "main", @out\nvar @out: Output f32 [Location 0]\n'
@@ -59,6 +59,13 @@ class Limits(CommandTest):
         self.write("a.ir", doubling(60).encode())
         self.assertIn('"type-parts"', self.refused("print", "a.ir"))
         self.shale("print", "a.ir", "--limit", "type-parts=4194303")
+
+    def test_files_stored_without_a_limit_on_parts_open_whole(self) -> None:
+        stored = ROOT / "tests" / "stored"
+        for path in (stored / "wide-type.ir", stored / "wide-type.irb"):
+            self.assertIn('"type-parts"', self.refused("print", path))
+            self.shale("opt", "-O0", path, "--limit", "type-parts=4194303", "-o", "a.ir")
+            self.assertEqual(self.files()["a.ir"], (stored / "wide-type.ir").read_bytes())
 
     def test_inline_growth(self) -> None:
         callee = "func @f() {\n" + "store @out, 1.0\n" * 10 + "}\n"

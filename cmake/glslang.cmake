@@ -34,9 +34,11 @@ if(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 else()
     set_target_properties(shale_glslang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
-# Once installed, it still finds a glslang that is not the system's.
+# Once installed on this machine, it still finds a glslang that is not the system's.
 if(kind STREQUAL SHARED_LIBRARY AND NOT GLSLANG_INCLUDE_DIR STREQUAL /usr/include)
     set_target_properties(shale_glslang PROPERTIES INSTALL_RPATH $<TARGET_FILE_DIR:glslang::glslang>)
+    get_target_property(library glslang::glslang LOCATION)
+    cmake_path(GET library PARENT_PATH CPACK_SHALE_GLSLANG_FOLDER)
 endif()
 add_dependencies(shale shale_glslang)
 install(TARGETS shale_glslang LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/shale)

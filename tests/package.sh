@@ -8,9 +8,11 @@ trap 'rm -rf "$work"' EXIT
 shader=$root/examples/blur.comp.spv
 build/shale opt "$shader" -o "$work/expected.spv"
 source=
+glslang=
 if [ -e build/libshale-glslang.so ]; then
     source=$root/examples/fade.frag
     build/shale opt "$source" --target-env=vulkan1.1 -o "$work/fade.spv"
+    glslang=$(dirname "$(ldd build/libshale-glslang.so | awk '/libglslang\.so/ { print $3 }')")
 fi
 
 # optimises COMMAND...: given an input and an output, it writes what the built command does.
@@ -25,7 +27,7 @@ build_user() {
     folder=$work/$1
     shift
     cmake -S "$work/user" -B "$folder" -G Ninja -DSHADER_SOURCE="$source" "$@" >/dev/null
-    MAKEFLAGS='' cmake --build "$folder" -- --quiet
+    LD_LIBRARY_PATH=$glslang MAKEFLAGS='' cmake --build "$folder" -- --quiet
     optimises "$folder/optimize" "$shader" "$work/out.spv"
     cmp "$work/expected.spv" "$folder/shaders/blur.comp.spv"
     [ -z "$source" ] || cmp "$work/fade.spv" "$folder/shaders/fade.frag.spv"
@@ -59,11 +61,16 @@ libraries=$(dirname "$(find "$work/archive" -name libshale.so)")
 cc examples/optimize.c -o "$work/optimize" $(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs shale)
 optimises env LD_LIBRARY_PATH="$libraries" "$work/optimize" "$shader" "$work/out.spv"
 
-echo "== The stripped library is at most 1.2 MB, plus 150 KB for DXIL and TGSI, and needs only libc and libm"
+echo "== The stripped library is at most 1.2 MB, and needs only libc and libm"
 size=$(wc -c <"$libraries/libshale.so")
 echo "$size bytes"
-[ "$size" -le 1350000 ]
+[ "$size" -le 1200000 ]
 if objdump -p "$libraries/libshale.so" | grep NEEDED | grep -v 'lib[cm]\.so'; then
+    exit 1
+fi
+
+echo "== Nothing in the archive looks for libraries in a folder of this machine"
+if find "$work/archive" -type f \( -name '*.so*' -o -name shale \) -exec objdump -p {} + | grep -E 'R(UN)?PATH'; then
     exit 1
 fi
 
@@ -81,6 +88,10 @@ layer_is_in "$work/archive"
 echo "== The Debian package"
 dpkg-deb --extract "$work"/packages/*.deb "$work/debian"
 dpkg-deb --field "$work"/packages/*.deb Depends | grep -q libc6
+if dpkg-deb --field "$work"/packages/*.deb Depends | grep -E 'llvm|glslang'; then
+    exit 1
+fi
+[ ! -e build/libshale-llvm.so ] || dpkg-deb --field "$work"/packages/*.deb Suggests | grep -q libllvm19
 optimises "$work/debian/usr/bin/shale" opt "$shader" -o "$work/out.spv"
 layer_is_in "$work/debian/usr"
 build_user debian-user -DCMAKE_PREFIX_PATH="$work/debian/usr"

@@ -169,7 +169,7 @@ bool cli_run_glslang(const cli_source *source, bool is_hlsl, int stage, const ch
     if (!module)
         return cli_error(source->messages, name,
                          "%s source needs libshale-glslang.so: %s. Install a recent glslang (conda-forge: glslang; "
-                         "Debian 13: glslang-dev), and build shale again",
+                         "Debian 13: glslang-dev) where the loader finds it, or build shale again with it",
                          is_hlsl ? "HLSL" : "GLSL", why_not);
     if (settings->environment == SHALE_ENVIRONMENT_OPENCL)
         return cli_error(source->messages, name, "a shader cannot be compiled for OpenCL");

@@ -142,12 +142,13 @@ static ir_id apply_formula(ir_builder *b, ir_id id, const uint32_t *terms)
 
 /* ---- What depends on the number of lanes or bits */
 
+/* From the last lane, which is the likeliest to be a constant and then starts a sum without a product. */
 static ir_id reduce_lanes(ir_builder *b, ir_op op, uint32_t flags, ir_id vector)
 {
     ir_id lanes[IR_MAX_LANES] = {0};
     uint32_t count = ir_shape_of(b->m, vector).lanes;
     for (uint32_t i = 0; i < count; i++)
-        lanes[i] = ir_build_lane(b, vector, i);
+        lanes[count - 1 - i] = ir_build_lane(b, vector, i);
     return ir_build_reduction(b, op, flags, lanes, count);
 }
 

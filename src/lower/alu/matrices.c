@@ -14,6 +14,7 @@ typedef struct matrix {
     ir_id columns[4];
     ir_id cells[4][4];
     ir_id minors[256]; /* By the sets of rows and columns. */
+    ir_id reciprocal;  /* Of the determinant. */
 } matrix;
 
 /* A vector is one column. */
@@ -72,8 +73,9 @@ static ir_id inverse_column(matrix *a, uint32_t column)
         cofactors[row] = (row + column) % 2 ? IR_EMIT_WITH(a->b, a->flags, IR_X(FNEG, minor)) : minor;
     }
     ir_id adjugate = ir_build_vector(a->b, cofactors, a->count);
-    ir_id determinant = minor_of(a, all, all);
-    return IR_EMIT_WITH(a->b, a->flags, IR_X(FDIV, adjugate, determinant));
+    if (!a->reciprocal)
+        a->reciprocal = IR_EMIT_WITH(a->b, a->flags, IR_X(FDIV, IR_K(1), minor_of(a, all, all)));
+    return IR_EMIT_WITH(a->b, a->flags, IR_X(FMUL, adjugate, a->reciprocal));
 }
 
 /* A column of the result, or a lane if a vector is multiplied by a matrix. */

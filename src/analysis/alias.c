@@ -50,21 +50,6 @@ static bool is_marked_unstable(const ir_module *m, ir_id id)
     return false;
 }
 
-/* When the budget runs out, the answer is the careful one. */
-static bool has_unstable_member(const ir_module *m, ir_id type, uint32_t *budget)
-{
-    type = ir_without_arrays(m, type);
-    if (ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
-        return false;
-    if (*budget == 0 || is_marked_unstable(m, type))
-        return true;
-    --*budget;
-    for (uint32_t i = 0; i < ir_operand_count(m, type); i++)
-        if (has_unstable_member(m, ir_operand(m, type, i), budget))
-            return true;
-    return false;
-}
-
 static bool is_unstable(ir_aliasing *a, ir_id root)
 {
     const ir_module *m = a->m;
@@ -76,7 +61,7 @@ static bool is_unstable(ir_aliasing *a, ir_id root)
     uint32_t known = ir_map_get(&a->known, type);
     if (!known) {
         uint32_t budget = MOST_STRUCTS_SEARCHED;
-        known = IS_DESCRIBED | (has_unstable_member(m, type, &budget) ? IR_ADDRESS_UNSTABLE : 0);
+        known = IS_DESCRIBED | (ir_holds_marked_struct(m, type, is_marked_unstable, &budget) ? IR_ADDRESS_UNSTABLE : 0);
         ir_map_set(m->context, &a->known, type, known);
     }
     return known & IR_ADDRESS_UNSTABLE;

@@ -26,11 +26,6 @@ const char *ir_enumerant_text(ir_context *context, uint32_t kind, uint32_t value
     return ir_spv_enumerant(kind, value) ? ir_spv_enumerant_name(kind, value) : format_text(context, "%u", value);
 }
 
-static bool is_array(const ir_module *m, ir_id type)
-{
-    return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;
-}
-
 static uint64_t array_length(const ir_module *m, ir_id array)
 {
     return ir_op_of(m, array) == IR_OP_TYPE_ARRAY ? ir_default_value(m, ir_operand(m, array, 1)) : 0;
@@ -103,7 +98,7 @@ static const char *array_name(ir_describer *d, ir_id type)
 {
     const ir_module *m = d->m;
     const char *name = type_name(d, ir_without_arrays(m, type));
-    for (; is_array(m, type); type = ir_operand(m, type, 0)) {
+    for (; ir_is_array_type(m, type); type = ir_operand(m, type, 0)) {
         ir_id length = ir_op_of(m, type) == IR_OP_TYPE_ARRAY ? ir_operand(m, type, 1) : IR_NONE;
         if (ir_op_of(m, length) == IR_OP_CONSTANT)
             name = format_text(d->context, "%s[%" PRIu64 "]", name, array_length(m, type));
@@ -173,11 +168,11 @@ const shale_data_info *ir_describe_data(ir_describer *d, ir_id owner, uint32_t m
     uint32_t built_in = ir_decoration_value(m, owner, member, SpvDecorationBuiltIn, SHALE_ABSENT);
     if (built_in != SHALE_ABSENT)
         data->built_in = ir_enumerant_text(d->context, SpvKindBuiltIn, built_in);
-    if (is_array(m, type)) {
+    if (ir_is_array_type(m, type)) {
         data->array_length = (uint32_t)IR_MIN(array_length(m, type), SHALE_ABSENT - 1);
         data->array_stride = ir_literal(m, type, 0) ? ir_literal(m, type, 0) : SHALE_ABSENT;
     }
-    while (is_array(m, type) || ir_op_of(m, type) == IR_OP_TYPE_POINTER)
+    while (ir_is_array_type(m, type) || ir_op_of(m, type) == IR_OP_TYPE_POINTER)
         type = ir_operand(m, type, 0);
     if (ir_op_of(m, type) == IR_OP_TYPE_STRUCT)
         data->structure = struct_info(d, type);

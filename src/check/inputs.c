@@ -148,11 +148,6 @@ static uint32_t length_of(const ir_module *m, ir_id array, uint32_t unknown)
     return length ? (uint32_t)IR_MIN(length, UINT32_MAX) : unknown;
 }
 
-static bool is_array(const ir_module *m, ir_id type)
-{
-    return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;
-}
-
 /* All addresses of one type point at one block, which is filled later. */
 static uint64_t address_of(provider *p, ir_id pointee)
 {
@@ -227,7 +222,7 @@ static extent lay_out(provider *p, ir_resource *r, uint64_t at, ir_id type, layo
     ir_shape shape = ir_shape_of_type(m, type);
     if (shape.kind)
         return lay_out_scalars(p, r, at, shape, 1, l);
-    if (is_array(m, type))
+    if (ir_is_array_type(m, type))
         return lay_out_many(p, r, at, ir_operand(m, type, 0), l, ir_literal(m, type, 0), length_of(m, type, 0));
     if (ir_op_of(m, type) == IR_OP_TYPE_STRUCT)
         return lay_out_struct(p, r, at, type, l);
@@ -337,12 +332,6 @@ static void provide_image(provider *p, shale_slot slot, ir_id type, bool is_writ
     r->binding.sampler = (shale_sampler){filter, filter, filter, .compare = SHALE_COMPARE_LESS, .max_lod = IMAGE_SIZE};
 }
 
-static bool is_handle(const ir_module *m, ir_id type)
-{
-    ir_op op = ir_op_of(m, type);
-    return op == IR_OP_TYPE_IMAGE || op == IR_OP_TYPE_SAMPLER || op == IR_OP_TYPE_SAMPLED_IMAGE;
-}
-
 /* ---- Stage inputs and outputs */
 
 typedef struct place {
@@ -441,7 +430,7 @@ static place provide_varying(provider *p, place at, ir_id type)
         return is_built_in(at) ? next : (place){at.is_output, at.location + (next.component + 3) / 4, at.component};
     }
     bool is_struct = ir_op_of(m, type) == IR_OP_TYPE_STRUCT;
-    uint32_t count = is_array(m, type) ? length_of(m, type, 8) : ir_part_count(m, type);
+    uint32_t count = ir_is_array_type(m, type) ? length_of(m, type, 8) : ir_part_count(m, type);
     for (uint32_t i = 0; i < IR_MIN(count, MOST_LOCATIONS); i++)
         at = provide_varying(p, is_struct ? decorated_place(m, type, i, at) : at, ir_part_type(m, type, i));
     return at;
@@ -476,7 +465,7 @@ static void provide_descriptors(provider *p, ir_id variable, bool is_written)
     ir_id whole = ir_pointee(m, variable) ? ir_pointee(m, variable) : ir_operand(m, variable, 1);
     ir_id type = whole;
     uint32_t count = 1;
-    for (; is_array(m, type); type = ir_operand(m, type, 0))
+    for (; ir_is_array_type(m, type); type = ir_operand(m, type, 0))
         count = IR_MIN(count * IR_MIN(length_of(m, type, 16), MOST_DESCRIPTORS), MOST_DESCRIPTORS);
     shale_slot slot = {ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationDescriptorSet, 0),
                        ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationBinding, 0), 0};
@@ -485,7 +474,8 @@ static void provide_descriptors(provider *p, ir_id variable, bool is_written)
                        true);
         return;
     }
-    if (storage == SpvStorageClassUniformConstant && !is_handle(m, type) && !is_acceleration_structure(m, type)) {
+    if (storage == SpvStorageClassUniformConstant && !ir_is_texture_type(m, type) &&
+        !is_acceleration_structure(m, type)) {
         slot = (shale_slot){SHALE_SET_GL_UNIFORMS, ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationLocation, 0),
                             0};
         if (!ir_operand(m, variable, 0) && !ir_type_has_trait(m, type, IR_TYPE_OPAQUE))
@@ -499,7 +489,7 @@ static void provide_descriptors(provider *p, ir_id variable, bool is_written)
             slot.set = SHALE_SET_GL_IMAGES;
     }
     for (; slot.element < count; slot.element++) {
-        if (is_handle(m, type))
+        if (ir_is_texture_type(m, type))
             provide_image(p, slot, type, is_written);
         else
             provide_buffer(p, IR_BIND_BUFFER, slot, type, 1, is_written);
@@ -546,7 +536,7 @@ static void provide_kernel_argument(provider *p, ir_id param, uint32_t index)
 {
     const ir_module *m = p->m;
     shale_slot slot = {0, index, 0};
-    if (is_handle(m, ir_type_of(m, param)))
+    if (ir_is_texture_type(m, ir_type_of(m, param)))
         provide_image(p, slot, ir_type_of(m, param), true);
     else if (ir_is_pointer(m, param))
         provide_buffer(p, IR_BIND_BUFFER, slot, ir_pointee(m, param), 0, true);

@@ -92,15 +92,10 @@ ir_id ir_variable_type(const ir_module *m, ir_id variable)
     return type || ir_op_of(m, variable) != IR_OP_VARIABLE ? type : ir_operand(m, variable, 1);
 }
 
-static bool is_array(const ir_module *m, ir_id type)
-{
-    return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;
-}
-
 static ir_id innermost_type(const ir_module *m, ir_id variable)
 {
     ir_id type = ir_variable_type(m, variable);
-    while (is_array(m, type))
+    while (ir_is_array_type(m, type))
         type = ir_operand(m, type, 0);
     return type;
 }
@@ -172,7 +167,7 @@ void ir_stop_unbound(ir_machine *machine, ir_pointer pointer)
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter has nothing of the type of %s", name);
     if (!pointer.is_unbound)
         ir_stop(machine, SHALE_ERROR_UNSUPPORTED, "the interpreter cannot use all descriptors of %s at once", name);
-    if (is_array(machine->m, ir_variable_type(machine->m, variable)) && slot.element)
+    if (ir_is_array_type(machine->m, ir_variable_type(machine->m, variable)) && slot.element)
         ir_stop(machine, SHALE_ERROR_ARGUMENT, "nothing is bound for %s at set %u, binding %u, element %u", name,
                 slot.set, slot.binding, slot.element);
     ir_stop(machine, SHALE_ERROR_ARGUMENT, "nothing is bound for %s at set %u, binding %u", name, slot.set,
@@ -186,7 +181,7 @@ static ir_pointer place_resource(ir_machine *machine, ir_object object)
     object.size = 0;
     ir_pointer pointer = ir_add_object(machine, object);
     bool is_counter = object.storage == SpvStorageClassAtomicCounter;
-    if (is_counter || !is_array(m, ir_variable_type(m, object.variable)))
+    if (is_counter || !ir_is_array_type(m, ir_variable_type(m, object.variable)))
         pointer = ir_follow_descriptor(machine, pointer);
     if (is_counter && !pointer.is_unbound)
         pointer.address += ir_decoration_value(m, object.variable, IR_WHOLE, SpvDecorationOffset, 0);

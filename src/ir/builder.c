@@ -49,6 +49,16 @@ ir_id ir_build_part_pointer(ir_builder *b, ir_id pointer, uint32_t index)
     return ir_build(b, IR_RECIPE(.op = IR_OP_ELEMENT, .type = type, IR_OPERANDS(pointer, constant)));
 }
 
+ir_id ir_build_load(ir_builder *b, ir_id pointer)
+{
+    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
+}
+
+void ir_build_store(ir_builder *b, ir_id pointer, ir_id value)
+{
+    ir_build(b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(pointer, value)));
+}
+
 ir_id ir_build_cast(ir_builder *b, ir_id type, ir_id value)
 {
     if (ir_type_of(b->m, value) == type)

@@ -51,6 +51,9 @@ ir_id ir_build_extract(ir_builder *b, ir_id composite, uint32_t index);
 /* A member or an element of what a typed pointer points at. */
 ir_id ir_build_part_pointer(ir_builder *b, ir_id pointer, uint32_t index);
 
+ir_id ir_build_load(ir_builder *b, ir_id pointer);
+void ir_build_store(ir_builder *b, ir_id pointer, ir_id value);
+
 /* The value as `type`, which has the same size. Adds nothing if that is its type already. */
 ir_id ir_build_cast(ir_builder *b, ir_id type, ir_id value);
 

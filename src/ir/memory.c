@@ -97,9 +97,7 @@ const char *ir_check_memory(const ir_module *m, ir_id id)
         return "its space does not suit it";
     if (op == IR_OP_DESCRIPTOR) {
         ir_id type = ir_is_pointer(m, id) ? ir_pointee(m, id) : ir_type_of(m, id);
-        return ir_op_of(m, type) >= IR_OP_TYPE_IMAGE && ir_op_of(m, type) <= IR_OP_TYPE_SAMPLED_IMAGE
-                   ? NULL
-                   : "it gives an image, a sampler or a pointer to one";
+        return ir_is_texture_type(m, type) ? NULL : "it gives an image, a sampler or a pointer to one";
     }
     uint32_t bits = ir_shape_of(m, op >= IR_OP_TO_POINTER ? ir_operand(m, id, IR_ACCESS_ADDRESS) : id).bits;
     bool may_be_wide = op == IR_OP_MEMORY_ADDRESS || (count > 1 && ir_literal(m, id, IR_MEMORY_ADDRESSING));

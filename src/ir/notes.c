@@ -92,17 +92,16 @@ static bool is_marked_volatile(const ir_module *m, ir_id id)
     return false;
 }
 
-/* `budget` bounds the search, since types can share parts; when it runs out the answer is the careful one. */
-static bool has_volatile_member(const ir_module *m, ir_id type, uint32_t *budget)
+bool ir_holds_marked_struct(const ir_module *m, ir_id type, ir_node_test is_marked, uint32_t *budget)
 {
     type = ir_without_arrays(m, type);
     if (ir_op_of(m, type) != IR_OP_TYPE_STRUCT)
         return false;
-    if (*budget == 0 || is_marked_volatile(m, type))
+    if (*budget == 0 || is_marked(m, type))
         return true;
     --*budget;
     for (uint32_t i = 0; i < ir_operand_count(m, type); i++)
-        if (has_volatile_member(m, ir_operand(m, type, i), budget))
+        if (ir_holds_marked_struct(m, ir_operand(m, type, i), is_marked, budget))
             return true;
     return false;
 }
@@ -113,7 +112,8 @@ void ir_classify_variable(ir_module *m, ir_id variable)
     ir_id type = ir_pointee(m, variable);
     uint32_t budget = 1024;
     bool is_local = storage == SpvStorageClassFunction || storage == SpvStorageClassPrivate;
-    if (is_marked_volatile(m, variable) || (!is_local && has_volatile_member(m, type, &budget))) {
+    if (is_marked_volatile(m, variable) ||
+        (!is_local && ir_holds_marked_struct(m, type, is_marked_volatile, &budget))) {
         ir_at(m, variable)->flags |= IR_VOLATILE;
         return;
     }

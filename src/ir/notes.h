@@ -53,4 +53,8 @@ bool ir_text_begins(const ir_module *m, ir_id id, const char *text);
 /* The operand of a texture instruction with this tag, or IR_NONE. */
 ir_id ir_texture_operand(const ir_module *m, ir_id id, ir_texture_source source);
 
+/* Whether a type is or holds a struct that passes the test. Types can share parts, so a spent budget means yes. */
+typedef bool (*ir_node_test)(const ir_module *m, ir_id id);
+bool ir_holds_marked_struct(const ir_module *m, ir_id type, ir_node_test is_marked, uint32_t *budget);
+
 #endif

@@ -49,10 +49,28 @@ static inline ir_id ir_scalar_type(const ir_module *m, ir_id type)
     return ir_op_of(m, type) == IR_OP_TYPE_VECTOR ? ir_operand(m, type, 0) : type;
 }
 
+static inline bool ir_is_array_type(const ir_module *m, ir_id type)
+{
+    return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;
+}
+
+static inline bool ir_is_aggregate(const ir_module *m, ir_id type)
+{
+    ir_op op = ir_op_of(m, type);
+    return op == IR_OP_TYPE_STRUCT || op == IR_OP_TYPE_ARRAY || op == IR_OP_TYPE_RUNTIME_ARRAY ||
+           op == IR_OP_TYPE_MATRIX;
+}
+
+/* An image, a sampler, or both. */
+static inline bool ir_is_texture_type(const ir_module *m, ir_id type)
+{
+    return ir_op_of(m, type) >= IR_OP_TYPE_IMAGE && ir_op_of(m, type) <= IR_OP_TYPE_SAMPLED_IMAGE;
+}
+
 /* What an array, or an array of arrays, is made of; any other type itself. */
 static inline ir_id ir_without_arrays(const ir_module *m, ir_id type)
 {
-    while (ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY)
+    while (ir_is_array_type(m, type))
         type = ir_operand(m, type, 0);
     return type;
 }

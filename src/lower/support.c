@@ -161,18 +161,12 @@ static const char *check_value(const checker *c, ir_op user, ir_id value)
     return is_cooperative && !has(c, SHALE_TARGET_COOPERATIVE_MATRICES) ? "cooperative matrices" : NULL;
 }
 
-static bool is_aggregate(const ir_module *m, ir_id value)
-{
-    ir_op type = ir_op_of(m, ir_type_of(m, value));
-    return type == IR_OP_TYPE_STRUCT || type == IR_OP_TYPE_ARRAY || type == IR_OP_TYPE_MATRIX;
-}
-
 static const char *check_choice(const checker *c, ir_id id)
 {
     const ir_module *m = c->m;
     if (ir_op_of(m, id) == IR_OP_PHI && !has(c, SHALE_TARGET_PHIS))
         return "phis";
-    if (is_aggregate(m, id))
+    if (ir_is_aggregate(m, ir_type_of(m, id)))
         return "aggregates as values";
     if (ir_shape_of(m, id).kind == IR_KIND_BOOL && !has(c, SHALE_TARGET_BOOLEANS))
         return "booleans";
@@ -197,7 +191,7 @@ static const char *check_instruction(const checker *c, ir_id id)
         return ir_shape_of(m, value).bits < 32 && !has(c, SHALE_TARGET_SMALL_ACCESSES) ? "8- and 16-bit accesses"
                                                                                        : NULL;
     }
-    if (op == IR_OP_INSERT && is_aggregate(m, id))
+    if (op == IR_OP_INSERT && ir_is_aggregate(m, ir_type_of(m, id)))
         return "aggregates as values";
     return op == IR_OP_CALL && !has(c, SHALE_TARGET_CALLS) ? "calls" : NULL;
 }

@@ -8,29 +8,22 @@
 enum { IR_MOST_LEAVES = 64 };
 
 /* A pointer, and how it is accessed. */
-typedef struct ir_place {
+typedef struct ir_typed_place {
     ir_id pointer, scope;
     uint32_t flags, alignment;
-} ir_place;
-
-static inline bool ir_is_aggregate(const ir_module *m, ir_id type)
-{
-    ir_op op = ir_op_of(m, type);
-    return op == IR_OP_TYPE_STRUCT || op == IR_OP_TYPE_ARRAY || op == IR_OP_TYPE_RUNTIME_ARRAY ||
-           op == IR_OP_TYPE_MATRIX;
-}
+} ir_typed_place;
 
 /* Keeps its answers in the types' `scratch`, which must have been cleared. */
 bool ir_is_big(ir_module *m, ir_id type);
 
 /* Of a load or a store through a typed pointer. */
-ir_place ir_place_of(const ir_module *m, ir_id access);
-ir_place ir_part_place(ir_builder *b, ir_place whole, uint32_t index);
+ir_typed_place ir_place_of(const ir_module *m, ir_id access);
+ir_typed_place ir_part_place(ir_builder *b, ir_typed_place whole, uint32_t index);
 
-ir_id ir_load_place(ir_builder *b, ir_place from);
-void ir_store_place(ir_builder *b, ir_place to, ir_id value);
+ir_id ir_load_place(ir_builder *b, ir_typed_place from);
+void ir_store_place(ir_builder *b, ir_typed_place to, ir_id value);
 
 /* Copies each scalar and vector. The types may differ in layout. Uses ir_is_big. */
-void ir_copy_place(ir_builder *b, ir_place to, ir_place from);
+void ir_copy_place(ir_builder *b, ir_typed_place to, ir_typed_place from);
 
 #endif

@@ -45,7 +45,7 @@ static ir_id join_phis(ir_reformer *r, ir_id type)
 }
 
 /* Loads each leaf to a new piece, or stores the pieces at `*next` and on. */
-static void access_leaves(ir_reformer *r, ir_place place, uint32_t *next)
+static void access_leaves(ir_reformer *r, ir_typed_place place, uint32_t *next)
 {
     ir_module *m = r->b.m;
     ir_id type = ir_pointee(m, place.pointer);

@@ -151,7 +151,7 @@ static ir_id gather_lanes(ir_reformer *r, ir_id id)
 static ir_id split_access(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
-    ir_place place = ir_place_of(m, id);
+    ir_typed_place place = ir_place_of(m, id);
     ir_id type = ir_pointee(m, place.pointer);
     uint32_t count = ir_shape_of_type(m, type).lanes;
     if (count <= WIDEST_ACCESS)
@@ -159,7 +159,7 @@ static ir_id split_access(ir_builder *b, ir_id id)
     bool loads = ir_op_of(m, id) == IR_OP_LOAD;
     ir_id lanes[IR_MAX_LANES];
     for (uint32_t i = 0; i < count; i++) {
-        ir_place lane = ir_part_place(b, place, i);
+        ir_typed_place lane = ir_part_place(b, place, i);
         if (loads)
             lanes[i] = ir_load_place(b, lane);
         else

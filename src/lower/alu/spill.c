@@ -88,13 +88,13 @@ static ir_id pointer_to_plain(spiller *s, ir_id type)
     return ir_pointer_type(s->m, SpvStorageClassFunction, plain_type(s, type));
 }
 
-static ir_place new_variable(spiller *s, ir_id type, ir_id initializer)
+static ir_typed_place new_variable(spiller *s, ir_id type, ir_id initializer)
 {
     ir_id pointer = pointer_to_plain(s, type);
     ir_id variable = ir_create(s->m, IR_RECIPE(.op = IR_OP_VARIABLE, .type = pointer, IR_OPERANDS(initializer)));
     ir_add_local(s->m, s->function, variable);
     s->b.changed = true;
-    return (ir_place){.pointer = variable};
+    return (ir_typed_place){.pointer = variable};
 }
 
 static ir_id as_type(spiller *s, ir_id type, ir_id value)
@@ -104,7 +104,7 @@ static ir_id as_type(spiller *s, ir_id type, ir_id value)
     return ir_build(&s->b, IR_RECIPE(.op = IR_OP_COPY_LOGICAL, .type = type, IR_OPERANDS(value)));
 }
 
-static void store_whole(spiller *s, ir_place to, ir_id value)
+static void store_whole(spiller *s, ir_typed_place to, ir_id value)
 {
     ir_store_place(&s->b, to, as_type(s, ir_pointee(s->m, to.pointer), value));
 }
@@ -145,14 +145,14 @@ static void pass_arguments(spiller *s, ir_id call)
     for (uint32_t i = 1; i < ir_operand_count(m, call); i++) {
         ir_id argument = ir_operand(m, call, i);
         if (is_spillable(m, ir_type_of(m, argument))) {
-            ir_place variable = new_variable(s, ir_type_of(m, argument), IR_NONE);
+            ir_typed_place variable = new_variable(s, ir_type_of(m, argument), IR_NONE);
             store_whole(s, variable, argument);
             ir_set_operand(m, moved, i, variable.pointer);
         }
     }
     ir_id result = ir_build_node(&s->b, moved);
     if (is_spillable(m, type)) {
-        ir_place variable = new_variable(s, type, IR_NONE);
+        ir_typed_place variable = new_variable(s, type, IR_NONE);
         ir_append_operand(m, moved, variable.pointer);
         ir_at(m, moved)->flags &= IR_ROOMY;
         result = as_type(s, type, ir_load_place(&s->b, variable));
@@ -183,11 +183,11 @@ static void take_parameters(spiller *s)
         ir_id type = ir_type_of(m, old);
         last = is_spillable(m, type) ? add_parameter(s, type, old) : old;
         if (last != old)
-            ir_replace(m, old, as_type(s, type, ir_load_place(&s->b, (ir_place){.pointer = last})));
+            ir_replace(m, old, as_type(s, type, ir_load_place(&s->b, (ir_typed_place){.pointer = last})));
         ir_push(m->context, &types, ir_type_of(m, last));
     }
     if (is_spillable(m, result_type)) {
-        ir_place result = {.pointer = add_parameter(s, result_type, ir_next(m, last))};
+        ir_typed_place result = {.pointer = add_parameter(s, result_type, ir_next(m, last))};
         ir_push(m->context, &types, ir_type_of(m, result.pointer));
         IR_WALK(m, id, s->function) {
             if (ir_op_of(m, id) != IR_OP_RETURN)
@@ -234,7 +234,7 @@ static void spill_phis(spiller *s, ir_id target)
         IR_PUSH(m->context, &keep, !is_big_value(m, phi));
         if (!is_big_value(m, phi))
             continue;
-        ir_place variable = new_variable(s, ir_type_of(m, phi), IR_NONE);
+        ir_typed_place variable = new_variable(s, ir_type_of(m, phi), IR_NONE);
         IR_FOR_EACH_EDGE(m, edge, target) {
             ir_builder_move(&s->b, edge == target ? ir_parent(m, edge) : edge);
             store_whole(s, variable, ir_operand(m, edge, keep.count - 1));
@@ -281,7 +281,7 @@ static void note_uses(spiller *s)
 }
 
 /* Has no pointer for a value that comes from outside, such as the parameter of an exported function. */
-static ir_place home_of(spiller *s, ir_id value)
+static ir_typed_place home_of(spiller *s, ir_id value)
 {
     ir_module *m = s->m;
     ir_id pointer = ir_map_get(&s->homes, ir_pair(s->function, value));
@@ -293,26 +293,26 @@ static ir_place home_of(spiller *s, ir_id value)
         ir_map_set(m->context, &s->homes, ir_pair(s->function, value), pointer);
     }
     return ir_op_of(m, pointer) == IR_OP_LOAD && pointer == value ? ir_place_of(m, value)
-                                                                  : (ir_place){.pointer = pointer};
+                                                                  : (ir_typed_place){.pointer = pointer};
 }
 
-static void write_value(spiller *s, ir_place to, ir_id value)
+static void write_value(spiller *s, ir_typed_place to, ir_id value)
 {
-    ir_place from = home_of(s, value);
+    ir_typed_place from = home_of(s, value);
     if (from.pointer)
         ir_copy_place(&s->b, to, from);
     else
         store_whole(s, to, value);
 }
 
-static ir_place follow_path(spiller *s, ir_place place, ir_id id)
+static ir_typed_place follow_path(spiller *s, ir_typed_place place, ir_id id)
 {
     for (uint32_t i = 0; i < ir_literal_count(s->m, id); i++)
         place = ir_part_place(&s->b, place, ir_literal(s->m, id, i));
     return place;
 }
 
-static void write_selected(spiller *s, ir_place to, ir_id select)
+static void write_selected(spiller *s, ir_typed_place to, ir_id select)
 {
     ir_module *m = s->m;
     ir_id branch = ir_build_node(&s->b, ir_create_construct(m, IR_OP_IF, ir_operand(m, select, 0)));
@@ -325,11 +325,11 @@ static void write_selected(spiller *s, ir_place to, ir_id select)
 }
 
 /* The last user of a value may change its variable in place, which keeps a chain of inserts linear. */
-static ir_place write_inserted(spiller *s, ir_id insert)
+static ir_typed_place write_inserted(spiller *s, ir_id insert)
 {
     ir_module *m = s->m;
     ir_id whole = ir_operand(m, insert, 1);
-    ir_place place = home_of(s, whole);
+    ir_typed_place place = home_of(s, whole);
     if ((ir_at(m, whole)->scratch & (USED_AGAIN | OWNS_VARIABLE)) != OWNS_VARIABLE ||
         ir_parent(m, whole) != ir_parent(m, insert)) {
         place = new_variable(s, ir_type_of(m, insert), IR_NONE);
@@ -352,10 +352,10 @@ static ir_id make_home(spiller *s, ir_id id)
     ir_module *m = s->m;
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_COPY || op == IR_OP_COPY_LOGICAL || op == IR_OP_EXTRACT) {
-        ir_place whole = home_of(s, ir_operand(m, id, 0));
+        ir_typed_place whole = home_of(s, ir_operand(m, id, 0));
         if (!whole.pointer || (!whole.alignment && !whole.scope && !whole.flags))
             return whole.pointer ? follow_path(s, whole, id).pointer : IR_NONE;
-        ir_place variable = new_variable(s, ir_type_of(m, id), IR_NONE);
+        ir_typed_place variable = new_variable(s, ir_type_of(m, id), IR_NONE);
         ir_copy_place(&s->b, variable, follow_path(s, whole, id));
         return variable.pointer;
     }
@@ -369,7 +369,7 @@ static ir_id make_home(spiller *s, ir_id id)
     ir_at(m, id)->scratch |= OWNS_VARIABLE;
     if (op == IR_OP_INSERT)
         return write_inserted(s, id).pointer;
-    ir_place variable = new_variable(s, ir_type_of(m, id), IR_NONE);
+    ir_typed_place variable = new_variable(s, ir_type_of(m, id), IR_NONE);
     if (op == IR_OP_SELECT)
         write_selected(s, variable, id);
     for (uint32_t i = 0; op == IR_OP_CONSTRUCT && i < ir_operand_count(m, id); i++)
@@ -393,7 +393,8 @@ static ir_id spill_value(ir_builder *b, ir_id id, const void *user)
         return id;
     }
     bool stores = ir_op_of(m, id) == IR_OP_STORE && ir_pointee(m, ir_operand(m, id, 0));
-    ir_place from = stores || ir_op_of(m, id) == IR_OP_EXTRACT ? home_of(s, ir_operand(m, id, stores)) : (ir_place){0};
+    ir_typed_place from =
+        stores || ir_op_of(m, id) == IR_OP_EXTRACT ? home_of(s, ir_operand(m, id, stores)) : (ir_typed_place){0};
     if (!from.pointer)
         return id;
     if (!stores)

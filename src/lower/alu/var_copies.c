@@ -19,7 +19,7 @@ static uint32_t take_number(const ir_module *m, ir_id id, uint32_t *at)
 }
 
 /* One mask is for both places. Of two, the first is the target's. */
-static void read_memory_operands(const ir_module *m, ir_id id, uint32_t at, ir_place places[2])
+static void read_memory_operands(const ir_module *m, ir_id id, uint32_t at, ir_typed_place places[2])
 {
     for (uint32_t side = 0; side < 2 && at < ir_operand_count(m, id); side++) {
         uint32_t mask = take_number(m, id, &at);
@@ -37,7 +37,7 @@ static void read_memory_operands(const ir_module *m, ir_id id, uint32_t at, ir_p
     }
 }
 
-static bool copy_bytes(ir_builder *b, ir_place places[2], ir_id size)
+static bool copy_bytes(ir_builder *b, ir_typed_place places[2], ir_id size)
 {
     ir_module *m = b->m;
     if (!ir_is_physical_storage(m, SpvStorageClassFunction) || ir_shape_of(m, size).kind != IR_KIND_INT ||
@@ -45,7 +45,7 @@ static bool copy_bytes(ir_builder *b, ir_place places[2], ir_id size)
         return false;
     ir_add_capability(m, SpvCapabilityInt8);
     ir_counted_loop loop = ir_open_counted_loop(b, size, NULL, 0);
-    for (ir_place *p = places; p < places + 2; p++) {
+    for (ir_typed_place *p = places; p < places + 2; p++) {
         ir_id type = ir_pointer_type(m, ir_storage(m, p->pointer), ir_int_type(m, 8, false));
         ir_id bytes = ir_build_cast(b, type, p->pointer);
         p->pointer = ir_build(b, IR_RECIPE(.op = IR_OP_OFFSET, .type = type, IR_OPERANDS(bytes, loop.index)));
@@ -63,7 +63,7 @@ static ir_id lower_copy(ir_builder *b, ir_id id, const void *user)
     bool is_sized = ir_op_of(m, id) == IR_OP_COPY_MEMORY_SIZED;
     if (!is_sized && ir_op_of(m, id) != IR_OP_COPY_MEMORY)
         return id;
-    ir_place places[] = {{.pointer = ir_operand(m, id, 0)}, {.pointer = ir_operand(m, id, 1)}};
+    ir_typed_place places[] = {{.pointer = ir_operand(m, id, 0)}, {.pointer = ir_operand(m, id, 1)}};
     read_memory_operands(m, id, is_sized ? 3 : 2, places);
     if (is_sized)
         return ir_operand_count(m, id) > 2 && copy_bytes(b, places, ir_operand(m, id, 2)) ? IR_NONE : id;

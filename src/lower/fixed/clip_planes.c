@@ -69,7 +69,7 @@ static bool discard_outside(const ir_fixed *f, uint64_t planes)
     for (uint32_t i = 0; planes >> i; i++) {
         if (!(planes >> i & 1))
             continue;
-        ir_id distance = ir_build_load_of(&b, distance_pointer(&b, distances, i));
+        ir_id distance = ir_build_load(&b, distance_pointer(&b, distances, i));
         ir_id is_outside = IR_EMIT(&b, IR_X(FLT, distance, IR_K(0)));
         any = any ? IR_EMIT(&b, IR_X(OR, any, is_outside)) : is_outside;
     }
@@ -135,7 +135,7 @@ static bool lower_shader(ir_fixed *f)
     ir_words ends = ir_find_vertex_ends(m, f->entry_point);
     for (uint32_t end = 0; end < ends.count; end++) {
         ir_builder b = ir_builder_before(m, ends.items[end]);
-        ir_id position = ir_build_load_of(&b, c.copy);
+        ir_id position = ir_build_load(&b, c.copy);
         /* Vulkan clips against the whole array, so the planes that are off get a distance that is inside. */
         for (uint32_t i = 0; i < IR_MAX(count, ir_part_count(m, distances.type)); i++) {
             ir_id plane = i < count && arguments->planes >> i & 1 ? ir_load_state(&b, planes, i) : IR_NONE;

@@ -16,7 +16,7 @@ static ir_id look_up(ir_builder *b, ir_id maps, ir_id color)
 {
     ir_module *m = b->m;
     ir_id zero = ir_constant_u32(m, 0);
-    ir_id sampled = ir_build_load_of(b, maps);
+    ir_id sampled = ir_build_load(b, maps);
     ir_id image = ir_build(
         b, IR_RECIPE(.op = IR_OP_IMAGE, .type = ir_operand(m, ir_type_of(m, sampled), 0), IR_OPERANDS(sampled)));
     ir_id pair = ir_number_type(m, IR_KIND_INT, 32, 2);

@@ -85,7 +85,7 @@ ir_id ir_declare_state(const ir_fixed *f, uint64_t set, uint64_t binding, uint64
 
 ir_id ir_load_state(ir_builder *b, ir_id state, uint32_t index)
 {
-    return ir_build_load_of(b, ir_build_part_pointer(b, ir_build_part_pointer(b, state, 0), index));
+    return ir_build_load(b, ir_build_part_pointer(b, ir_build_part_pointer(b, state, 0), index));
 }
 
 ir_id ir_declare_texture(const ir_fixed *f, uint64_t set, uint64_t binding)
@@ -115,8 +115,8 @@ ir_id ir_declare_coordinate(const ir_fixed *f, uint64_t location)
 
 ir_id ir_sample_at_input(ir_builder *b, ir_id texture, ir_id coordinate)
 {
-    ir_id place = ir_build_lanes(b, ir_build_load_of(b, coordinate), 0, 2);
-    ir_id image = ir_build_load_of(b, texture);
+    ir_id place = ir_build_lanes(b, ir_build_load(b, coordinate), 0, 2);
+    ir_id image = ir_build_load(b, texture);
     ir_id level = ir_constant(b->m, ir_float_type(b->m, 32), 0);
     return ir_build(b, IR_RECIPE(.op = IR_OP_SAMPLE_LOD, .type = ir_number_type(b->m, IR_KIND_FLOAT, 32, 4),
                                  IR_OPERANDS(image, place, level),

@@ -35,7 +35,7 @@ static void demote_phi(ir_module *m, ir_id function, ir_id target, ir_id phi, ui
     uint32_t count = ir_part_count(m, type);
     for (uint32_t i = 0; i < count; i++) {
         ir_id part = ir_build_part_pointer(&b, variable, i);
-        parts[i] = ir_build(&b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(m, part), IR_OPERANDS(part)));
+        parts[i] = ir_build_load(&b, part);
     }
     ir_id value =
         ir_build(&b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = parts, .operand_count = count));
@@ -251,7 +251,7 @@ static ir_id detach_texel_pointer(ir_builder *b, ir_id id, const void *user)
     (void)user;
     ir_id pointer = ir_operand(b->m, id, 0);
     if (ir_storage(b->m, pointer) == SpvStorageClassFunction || ir_storage(b->m, pointer) == SpvStorageClassPrivate) {
-        ir_id image = ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
+        ir_id image = ir_build_load(b, pointer);
         ir_set_operand(b->m, id, 0, image);
         b->changed = true;
     }

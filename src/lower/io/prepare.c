@@ -1,9 +1,10 @@
 #include "lower/io/prepare.h"
 
+#include "ir/control.h"
 #include "ir/notes.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
 #include "lower/io/variables.h"
-#include "lower/stages/build.h"
 #include "lower/system/values.h"
 
 ir_id ir_load_integer_built_in(ir_builder *b, ir_id entry_point, uint32_t built_in)
@@ -19,7 +20,7 @@ ir_id ir_load_integer_built_in(ir_builder *b, ir_id entry_point, uint32_t built_
         ir_fail(m->context, SHALE_ERROR_INVALID, ir_origin_offset(m, place.variable), "%s is not an integer",
                 ir_spv_enumerant_name(SpvKindBuiltIn, built_in));
     ir_id pointer = place.member == IR_WHOLE ? place.variable : ir_build_part_pointer(b, place.variable, place.member);
-    ir_id value = ir_load_whole(b, pointer);
+    ir_id value = ir_build_load(b, pointer);
     return IR_EMIT(b, IR_X(UCONVERT, ir_int_type(m, 32, false), value));
 }
 
@@ -41,7 +42,7 @@ static void store_initializers(ir_module *m, ir_id entry, ir_words *stored)
             ir_id memory = ir_constant_u32(m, m->memory_model == SpvMemoryModelVulkan ? OUTPUTS_IN_VULKAN_MODEL : 0);
             ir_build(&b, IR_RECIPE(.op = IR_OP_CONTROL_BARRIER, IR_OPERANDS(all, own, memory)));
         }
-        ir_store_whole(&inner, variable, ir_operand(m, variable, 0));
+        ir_build_store(&inner, variable, ir_operand(m, variable, 0));
         ir_push(m->context, stored, variable);
     }
 }

@@ -250,7 +250,7 @@ static bool rewrite_copy(rewriter *r, ir_id copy)
     if (!leads_to_chosen(m, to) && !leads_to_chosen(m, from))
         return false;
     ir_builder b = ir_builder_before(m, copy);
-    ir_id load = ir_build(&b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(m, from), IR_OPERANDS(from)));
+    ir_id load = ir_build_load(&b, from);
     ir_id store = ir_build(&b, IR_RECIPE(.op = IR_OP_STORE, IR_OPERANDS(to, load)));
     ir_remove(m, copy);
     rewrite_access(r, load);

@@ -8,6 +8,7 @@
  */
 #include "lower/memory/lowering.h"
 
+#include "ir/carried.h"
 #include "ir/control.h"
 #include "ir/notes.h"
 #include "lower/passes.h"
@@ -352,7 +353,7 @@ static bool lower_deref(ir_memory_lowering *l, ir_id id)
 static bool lower_untyped_chain(ir_memory_lowering *l, ir_id id)
 {
     const ir_module *m = l->m;
-    uint32_t opcode = ir_opcode_carried(m, id);
+    uint32_t opcode = ir_carried_opcode(m, id);
     ir_place p;
     if (!find_place(l, ir_operand(m, id, 1), &p))
         return false;
@@ -414,7 +415,7 @@ static bool lower_cast(ir_memory_lowering *l, ir_id id)
         return true;
     }
     ir_class class = ir_class_of(ir_storage(m, id));
-    bool is_explicit = ir_opcode_carried(m, id);
+    bool is_explicit = ir_carried_opcode(m, id);
     /* A generic pointer of known origin keeps its space. */
     if (has_place &&
         (p.class == class || !ir_is_physical_class(l, class) ||
@@ -487,7 +488,7 @@ static bool has_base(const ir_memory_lowering *l, ir_id id)
 static bool lower_carried(ir_memory_lowering *l, ir_id id)
 {
     const ir_module *m = l->m;
-    uint32_t opcode = ir_opcode_carried(m, id);
+    uint32_t opcode = ir_carried_opcode(m, id);
     uint32_t at = opcode == SpvOpExtInst ? ir_extended_pointer(m, id) : 0;
     ir_place p;
     switch (opcode) {

@@ -52,11 +52,6 @@ uint8_t ir_qualities_of(const ir_module *m, ir_id id);
 ir_id ir_combine_sizes(ir_module *m, ir_op op, ir_id a, ir_id b);
 ir_id ir_align_size(ir_module *m, ir_id size, uint32_t alignment);
 
-static inline bool ir_is_array_type(const ir_module *m, ir_id type)
-{
-    return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;
-}
-
 /* Of a sized array, as a u32. */
 ir_id ir_length_of(ir_module *m, ir_id array);
 

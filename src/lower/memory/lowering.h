@@ -110,8 +110,6 @@ ir_class ir_class_of_variable(const ir_module *m, ir_id variable);
 bool ir_is_physical_class(const ir_memory_lowering *l, ir_class class);
 bool ir_is_lowered_type(ir_memory_lowering *l, ir_id type);
 bool ir_is_by_value(const ir_module *m, ir_id parameter);
-/* The SPIR-V opcode of a carried instruction; OpNop for any other. */
-uint32_t ir_opcode_carried(const ir_module *m, ir_id id);
 
 /* ---- spaces.c */
 

@@ -23,17 +23,12 @@ typedef struct entry {
     bool is_given, is_open;
 } entry;
 
-static bool is_handle(const ir_module *m, ir_id type)
-{
-    return ir_op_of(m, type) >= IR_OP_TYPE_IMAGE && ir_op_of(m, type) <= IR_OP_TYPE_SAMPLED_IMAGE;
-}
-
 /* IR_SPACE_COUNT if it belongs in no table. */
 static ir_space table_of(ir_module *m, ir_id variable)
 {
     ir_id type = ir_without_arrays(m, ir_data_type(m, variable));
     bool is_loose = ir_storage(m, variable) == SpvStorageClassUniformConstant;
-    if (is_loose && is_handle(m, type)) {
+    if (is_loose && ir_is_texture_type(m, type)) {
         if (ir_op_of(m, type) == IR_OP_TYPE_SAMPLER)
             return IR_SPACE_SAMPLER;
         return ir_op_of(m, type) == IR_OP_TYPE_IMAGE && ir_literal(m, type, 4) == 2 ? IR_SPACE_IMAGE : IR_SPACE_TEXTURE;
@@ -150,7 +145,7 @@ static ir_id use_tables(ir_builder *b, ir_id id, const void *user)
     }
     for (uint32_t i = 0; !ir_has_trait(m, id, IR_PER_LANE | IR_DEREF) && i < ir_operand_count(m, id); i++) {
         ir_id pointer = ir_operand(m, id, i);
-        if (!ir_is_pointer(m, pointer) || !is_handle(m, ir_pointee(m, pointer)))
+        if (!ir_is_pointer(m, pointer) || !ir_is_texture_type(m, ir_pointee(m, pointer)))
             continue;
         bool loads = ir_op_of(m, id) == IR_OP_LOAD;
         ir_id descriptor = build_descriptor(b, pointer, ir_type_of(m, loads ? id : pointer), loads ? flags : 0);

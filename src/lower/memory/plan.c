@@ -1,6 +1,7 @@
 /* Decides which classes of pointers and which variables are lowered. */
 #include "lower/memory/lowering.h"
 
+#include "ir/carried.h"
 #include "ir/control.h"
 #include "ir/notes.h"
 
@@ -46,15 +47,9 @@ bool ir_is_physical_class(const ir_memory_lowering *l, ir_class class)
            (class >= IR_CLASS_GLOBAL && ir_is_physical_storage(l->m, SpvStorageClassFunction));
 }
 
-uint32_t ir_opcode_carried(const ir_module *m, ir_id id)
-{
-    ir_op op = ir_op_of(m, id);
-    return op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE ? ir_literal(m, id, 0) : SpvOpNop;
-}
-
 static bool is_untyped_chain(const ir_module *m, ir_id id)
 {
-    uint32_t opcode = ir_opcode_carried(m, id);
+    uint32_t opcode = ir_carried_opcode(m, id);
     return (opcode == SpvOpUntypedAccessChainKHR || opcode == SpvOpUntypedInBoundsAccessChainKHR ||
             opcode == SpvOpUntypedPtrAccessChainKHR || opcode == SpvOpUntypedInBoundsPtrAccessChainKHR) &&
            ir_has_trait(m, ir_operand(m, id, 0), IR_IS_TYPE) && ir_is_pointer(m, ir_operand(m, id, 1)) &&
@@ -109,7 +104,7 @@ static bool is_derived(const ir_module *m, ir_id id)
 static bool merely_accesses(const ir_module *m, ir_id id, uint32_t operand)
 {
     ir_op op = ir_op_of(m, id);
-    uint32_t opcode = ir_opcode_carried(m, id);
+    uint32_t opcode = ir_carried_opcode(m, id);
     if (op == IR_OP_LOAD || op == IR_OP_STORE || (op >= IR_OP_ATOMIC_LOAD && op <= IR_OP_ATOMIC_COMPARE_SWAP))
         return !operand;
     if (opcode == SpvOpExtInst)
@@ -124,7 +119,7 @@ static bool is_understood(const ir_memory_lowering *l, ir_id id)
     const ir_module *m = l->m;
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_BITCAST || op == IR_OP_INT_TO_POINTER || op == IR_OP_TO_GENERIC || op == IR_OP_FROM_GENERIC ||
-        ir_opcode_carried(m, id) == SpvOpGenericCastToPtrExplicit) {
+        ir_carried_opcode(m, id) == SpvOpGenericCastToPtrExplicit) {
         ir_id from = ir_operand(m, id, 0);
         if (ir_is_physical_class(l, class_of_value(m, id)))
             return ir_is_pointer(m, from) || ir_shape_of(m, from).kind >= IR_KIND_INT;
@@ -197,7 +192,7 @@ static void note_operands(planner *p, ir_id id)
                 l->is_whole[class] = false;
         }
         /* A bare address does not tell where its buffer ends. */
-        bool measures = ir_op_of(m, id) == IR_OP_ARRAY_LENGTH || ir_opcode_carried(m, id) == SpvOpUntypedArrayLengthKHR;
+        bool measures = ir_op_of(m, id) == IR_OP_ARRAY_LENGTH || ir_carried_opcode(m, id) == SpvOpUntypedArrayLengthKHR;
         ir_format format = (ir_format)l->formats[class == IR_CLASS_UNIFORM ? l->uniform_class : class];
         if (measures && ir_op_of(m, root) != IR_OP_VARIABLE && format != IR_FORMAT_INDEX_OFFSET &&
             format != IR_FORMAT_BOUNDED64)

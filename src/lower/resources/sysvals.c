@@ -78,7 +78,7 @@ static ir_id point_at(ir_builder *b, const lowering *l, uint32_t member)
 
 static ir_id load(ir_builder *b, ir_id pointer)
 {
-    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
+    return ir_build_load(b, pointer);
 }
 
 /* IR_NONE unless the built-in is chosen, and has these lanes. */

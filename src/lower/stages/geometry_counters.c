@@ -5,12 +5,13 @@
  * Leaves: emit_vertex_at and end_primitive_at in place of SPIR-V's instructions, nothing emitted past OutputVertices,
  *         and a set_emitted for each stream before each return.
  */
+#include "ir/control.h"
 #include "ir/rewrite.h"
 #include "ir/stages.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
-#include "lower/stages/build.h"
 #include "lower/system/values.h"
 
 /* DROPPED stays 0 unless incomplete strips are dropped. Their vertices still count against the maximum. */
@@ -31,15 +32,15 @@ static ir_id counter_of(ir_builder *b, const counting *c, counter which, ir_id s
 
 static ir_id read_limit(ir_builder *b, const counting *c, limit which)
 {
-    return ir_is_pointer(b->m, c->limits[which]) ? ir_load_whole(b, c->limits[which]) : c->limits[which];
+    return ir_is_pointer(b->m, c->limits[which]) ? ir_build_load(b, c->limits[which]) : c->limits[which];
 }
 
 /* Gives the sum. */
 static ir_id add_to(ir_builder *b, ir_id pointer, ir_id amount)
 {
-    ir_id before = ir_load_whole(b, pointer);
+    ir_id before = ir_build_load(b, pointer);
     ir_id sum = IR_EMIT(b, IR_X(IADD, before, amount));
-    ir_store_whole(b, pointer, sum);
+    ir_build_store(b, pointer, sum);
     return sum;
 }
 
@@ -47,19 +48,19 @@ static void emit_vertex(ir_builder *b, const counting *c, ir_id stream)
 {
     ir_module *m = b->m;
     ir_id vertices = counter_of(b, c, VERTICES, stream);
-    ir_id vertex = ir_load_whole(b, vertices);
-    ir_id dropped = c->drops ? ir_load_whole(b, counter_of(b, c, DROPPED, stream)) : IR_NONE;
+    ir_id vertex = ir_build_load(b, vertices);
+    ir_id dropped = c->drops ? ir_build_load(b, counter_of(b, c, DROPPED, stream)) : IR_NONE;
     ir_id emitted = c->drops ? IR_EMIT(b, IR_X(IADD, vertex, dropped)) : vertex;
     ir_id most = read_limit(b, c, MOST_VERTICES);
     ir_builder inner = ir_only_where(b, IR_EMIT(b, IR_X(ULT, emitted, most)));
     b = &inner;
 
     ir_id strip = counter_of(b, c, STRIP, stream);
-    ir_id place = ir_load_whole(b, strip);
+    ir_id place = ir_build_load(b, strip);
     ir_build(b, IR_RECIPE(.op = IR_OP_EMIT_VERTEX_AT, IR_OPERANDS(stream, vertex, place)));
-    ir_store_whole(b, vertices, IR_EMIT(b, IR_X(IADD, vertex, IR_K(1))));
+    ir_build_store(b, vertices, IR_EMIT(b, IR_X(IADD, vertex, IR_K(1))));
     ir_id length = IR_EMIT(b, IR_X(IADD, place, IR_K(1)));
-    ir_store_whole(b, strip, length);
+    ir_build_store(b, strip, length);
     ir_id whole = read_limit(b, c, WHOLE_PRIMITIVE);
     ir_id added = IR_EMIT(b, IR_X(SELECT, ir_type_of(m, place), IR_X(UGE, length, whole), IR_K(1), IR_K(0)));
     add_to(b, counter_of(b, c, PRIMITIVES, stream), added);
@@ -70,10 +71,10 @@ static ir_id end_strip(ir_builder *b, const counting *c, ir_id stream, ir_id *le
 {
     ir_id vertices = counter_of(b, c, VERTICES, stream);
     ir_id strip = counter_of(b, c, STRIP, stream);
-    *length = ir_load_whole(b, strip);
-    ir_store_whole(b, strip, ir_constant_u32(b->m, 0));
+    *length = ir_build_load(b, strip);
+    ir_build_store(b, strip, ir_constant_u32(b->m, 0));
     if (!c->drops)
-        return ir_load_whole(b, vertices);
+        return ir_build_load(b, vertices);
     ir_id whole = read_limit(b, c, WHOLE_PRIMITIVE);
     ir_id lost = IR_EMIT(b, IR_X(SELECT, IR_X(ULT, *length, whole), *length, IR_K(0)));
     add_to(b, counter_of(b, c, DROPPED, stream), lost);
@@ -107,7 +108,7 @@ static ir_id give_counts(ir_builder *b, ir_id id, const void *user)
         ir_id stream = ir_constant_u32(b->m, i);
         ir_id length = IR_NONE;
         ir_id kept = end_strip(b, c, stream, &length);
-        ir_id primitives = ir_load_whole(b, counter_of(b, c, PRIMITIVES, stream));
+        ir_id primitives = ir_build_load(b, counter_of(b, c, PRIMITIVES, stream));
         ir_build(b, IR_RECIPE(.op = IR_OP_SET_EMITTED, IR_OPERANDS(stream, kept, primitives)));
     }
     return id;
@@ -166,7 +167,7 @@ static ir_id settle_limit(ir_module *m, const ir_words *entries, limit which)
     ir_id variable = add_private(m, entries, ir_type_of(m, first));
     for (uint32_t i = 0; i < entries->count; i++) {
         ir_builder b = ir_builder_at_start(m, ir_operand(m, entries->items[i], 0));
-        ir_store_whole(&b, variable, limit_of(m, entries->items[i], which));
+        ir_build_store(&b, variable, limit_of(m, entries->items[i], which));
     }
     return variable;
 }

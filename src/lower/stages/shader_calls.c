@@ -8,10 +8,11 @@
  * The function is first cut after each call, and what is cut off is set aside as the call's tail. A resume shader is a
  * copy of a tail, and then of whatever its jumps lead to. Each enclosing construct becomes a block for that.
  */
+#include "ir/control.h"
 #include "ir/copy.h"
 #include "ir/stages.h"
+#include "lower/constructs.h"
 #include "lower/passes.h"
-#include "lower/stages/build.h"
 #include "lower/stages/frame.h"
 #include "lower/system/values.h"
 
@@ -52,9 +53,9 @@ static void cut(splitter *s, uint32_t index)
         ir_kept kept = s->frame.kept.items[site.first_kept + i];
         if (!kept.slot)
             continue;
-        ir_id value = ir_op_of(m, kept.id) == IR_OP_VARIABLE ? ir_load_whole(&b, kept.id) : kept.id;
+        ir_id value = ir_op_of(m, kept.id) == IR_OP_VARIABLE ? ir_build_load(&b, kept.id) : kept.id;
         ir_id slot = ir_build_part_pointer(&b, s->stack, kept.slot - 1);
-        ir_store_whole(&b, slot, value);
+        ir_build_store(&b, slot, value);
     }
     ir_id number = ir_constant_u32(m, index + 1);
     if (ir_op_of(m, site.call) == IR_OP_RESUME_IN)
@@ -79,9 +80,9 @@ static void restore(splitter *s, ir_call_site site, ir_id body)
     for (uint32_t i = site.first_kept; i < site.first_kept + site.kept_count; i++) {
         ir_id id = kept[i].id;
         bool is_variable = ir_op_of(m, id) == IR_OP_VARIABLE;
-        ir_id value = kept[i].slot ? ir_load_whole(&b, ir_build_part_pointer(&b, s->stack, kept[i].slot - 1)) : IR_NONE;
+        ir_id value = kept[i].slot ? ir_build_load(&b, ir_build_part_pointer(&b, s->stack, kept[i].slot - 1)) : IR_NONE;
         if (value && is_variable) {
-            ir_store_whole(&b, ir_copy_of(&s->copier, id), value);
+            ir_build_store(&b, ir_copy_of(&s->copier, id), value);
         } else if (value) {
             ir_at(m, value)->flags |= ir_at(m, id)->flags & (IR_RELAXED | IR_NON_UNIFORM);
             ir_substitute(&s->copier, id, value);

@@ -7,13 +7,14 @@
  */
 #include "analysis/interface.h"
 #include "analysis/shader_info.h"
+#include "ir/control.h"
 #include "ir/rewrite.h"
 #include "ir/stages.h"
+#include "lower/constructs.h"
 #include "lower/expression.h"
 #include "lower/io/prepare.h"
 #include "lower/io/variables.h"
 #include "lower/passes.h"
-#include "lower/stages/build.h"
 #include "lower/system/values.h"
 
 /* In slots of four words: how a patch's record and a vertex's record begin. */

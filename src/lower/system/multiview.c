@@ -116,9 +116,9 @@ static ir_id build_view(ir_builder *b, const shader *s)
     if (s->stage == SpvExecutionModelVertex)
         return view_of_instance(b, s);
     if (s->stage == SpvExecutionModelFragment)
-        return ir_build_load_of(b, pointer_to(b, declare_layer(m, s, SpvStorageClassInput)));
+        return ir_build_load(b, pointer_to(b, declare_layer(m, s, SpvStorageClassInput)));
     ir_id input = ir_find_varying(m, s->entry_point, SpvStorageClassInput, (uint32_t)s->arguments->location);
-    return ir_build_load_of(b, ir_build_part_pointer(b, input, 0));
+    return ir_build_load(b, ir_build_part_pointer(b, input, 0));
 }
 
 static ir_id lower_value(ir_builder *b, ir_id id, const void *user)

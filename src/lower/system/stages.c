@@ -68,11 +68,6 @@ ir_id ir_find_varying(const ir_module *m, ir_id entry_point, uint32_t storage, u
     return IR_NONE;
 }
 
-ir_id ir_build_load_of(ir_builder *b, ir_id pointer)
-{
-    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(b->m, pointer), IR_OPERANDS(pointer)));
-}
-
 void ir_build_store_to(ir_builder *b, ir_id pointer, ir_id value)
 {
     value = ir_build_cast(b, ir_pointee(b->m, pointer), value);

@@ -25,7 +25,6 @@ ir_words ir_find_vertex_ends(const ir_module *m, ir_id entry_point);
 /* The variable of the interface at this location, or IR_NONE. */
 ir_id ir_find_varying(const ir_module *m, ir_id entry_point, uint32_t storage, uint32_t location);
 
-ir_id ir_build_load_of(ir_builder *b, ir_id pointer);
 void ir_build_store_to(ir_builder *b, ir_id pointer, ir_id value);
 
 #endif

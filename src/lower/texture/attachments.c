@@ -50,7 +50,7 @@ static ir_id load_built_in(ir_builder *b, const lowering *l, uint32_t built_in)
         ir_list_in_interface(m, entry, place.variable);
     }
     ir_id pointer = place.member == IR_WHOLE ? place.variable : ir_build_part_pointer(b, place.variable, place.member);
-    return ir_build(b, IR_RECIPE(.op = IR_OP_LOAD, .type = ir_pointee(m, pointer), IR_OPERANDS(pointer)));
+    return ir_build_load(b, pointer);
 }
 
 static ir_id lower_read(ir_builder *b, ir_id id, const void *user)

@@ -26,12 +26,7 @@ static bool is_obstacle(const ir_module *m, ir_id id)
 /* Equal operands are defined outside both arms. */
 static bool are_equal(const ir_module *m, ir_id a, ir_id b)
 {
-    if (!ir_same_operation(m, a, b))
-        return false;
-    for (uint32_t i = 0; i < ir_operand_count(m, a); i++)
-        if (ir_operand(m, a, i) != ir_operand(m, b, i))
-            return false;
-    return true;
+    return ir_same_operation(m, a, b) && ir_same_operands(m, a, b);
 }
 
 static ir_id find_twin(const ir_module *m, ir_id id, ir_id arm)

@@ -25,6 +25,15 @@ typedef struct ir_flow {
     bool missed_something; /* Code that the walk has passed may simplify further. */
 } ir_flow;
 
+/* `b` has at least as many. */
+static inline bool ir_same_operands(const ir_module *m, ir_id a, ir_id b)
+{
+    for (uint32_t i = 0; i < ir_operand_count(m, a); i++)
+        if (ir_operand(m, a, i) != ir_operand(m, b, i))
+            return false;
+    return true;
+}
+
 /* constructs.c. Gives false if the construct is gone, and the walk is to go on with what is in its place. */
 bool ir_flow_enter(ir_flow *f, ir_id construct);
 

@@ -22,12 +22,7 @@ static bool only_falls_through(const ir_module *m, ir_id region)
 {
     ir_id jump = lone_terminator(m, region);
     ir_id next = ir_sibling(m, region);
-    if (!next || !ir_jumps_to(m, jump, next))
-        return false;
-    for (uint32_t i = 0; i < ir_operand_count(m, jump); i++)
-        if (ir_operand(m, jump, i) != ir_operand(m, next, i))
-            return false;
-    return true;
+    return next && ir_jumps_to(m, jump, next) && ir_same_operands(m, jump, next);
 }
 
 static bool is_needless(const ir_module *m, ir_id region, ir_id fallback)

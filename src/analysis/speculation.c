@@ -49,6 +49,8 @@ bool ir_is_speculatable(const ir_module *m, ir_id id)
         return false;
     if (ir_has_trait(m, id, IR_MAY_FAULT))
         return has_safe_divisor(m, id);
+    if (!ir_operand_count(m, id))
+        return true;
     ir_op op = ir_op_of(m, id);
     return op != IR_OP_EXTRACT_DYNAMIC && op != IR_OP_INSERT_DYNAMIC && op != IR_OP_ARRAY_LENGTH &&
            op != IR_OP_POINTER_DIFF &&

@@ -136,6 +136,30 @@ static void translate_cases_in_turn(dx_translator *t, ir_id id)
     }
 }
 
+static bc_block end_of_function(dx_translator *t)
+{
+    if (!t->invocation.end)
+        t->invocation.end = bc_new_block(&t->b);
+    return t->invocation.end;
+}
+
+/* The validator refuses a loop that nothing leaves, even where it never runs. So that gets an exit that is not taken.
+ */
+static void ensure_exit(dx_translator *t, ir_id loop, ir_id body)
+{
+    const ir_module *m = t->m;
+    IR_WALK(m, id, loop) {
+        ir_id target = ir_op_of(m, id) == IR_OP_JUMP ? ir_jump_target(m, id) : IR_NONE;
+        /* Targets inside the loop are not open yet. */
+        if (target ? target != body && t->invocation.slots[target]
+                   : ir_has_trait(m, id, IR_TERMINATOR) && ir_op_of(m, id) != IR_OP_UNREACHABLE)
+            return;
+    }
+    bc_block next = bc_new_block(&t->b), end = end_of_function(t);
+    ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(next), BC_LABEL(end), BC_USE(dx_bool(t, true))));
+    ir_bc_begin_block(&t->b, next);
+}
+
 static bool translate_construct(dx_translator *t, ir_id id)
 {
     const ir_module *m = t->m;
@@ -153,9 +177,13 @@ static bool translate_construct(dx_translator *t, ir_id id)
         branch_on_selector(t, id);
     else if (op == IR_OP_LOOP)
         take_edge(t, ir_first_region(m, id), ir_first_region(m, id));
-    IR_FOR_EACH_REGION(m, region, id)
-        if (op == IR_OP_BLOCK || begin_target(t, region))
-            ir_dx_translate(t, ir_skip_phis(m, region), IR_NONE);
+    IR_FOR_EACH_REGION(m, region, id) {
+        if (op != IR_OP_BLOCK && !begin_target(t, region))
+            continue;
+        if (op == IR_OP_LOOP)
+            ensure_exit(t, id, region);
+        ir_dx_translate(t, ir_skip_phis(m, region), IR_NONE);
+    }
     return begin_target(t, id);
 }
 
@@ -171,10 +199,8 @@ static void translate_terminator(dx_translator *t, ir_id id)
     if (op >= IR_OP_KILL)
         DX_CALL(t, DISCARD, BC_VOID, dx_bool(t, true));
     /* DXIL has no `unreachable`. A function has one `ret`, as drivers know it from Microsoft's compiler. */
-    if (!t->invocation.end && ir_enclosing(t->m, id) != t->function)
-        t->invocation.end = bc_new_block(&t->b);
-    if (t->invocation.end)
-        ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(t->invocation.end)));
+    if (t->invocation.end || ir_enclosing(t->m, id) != t->function)
+        ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(end_of_function(t))));
     else
         ir_bc_emit(&t->b, BC_RETURN, BC_VOID, NULL, 0);
 }

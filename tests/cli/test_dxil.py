@@ -154,6 +154,12 @@ class Dxil(CommandTest):
             text, r"icmp eq i32 %\d+, 4\n.*, i32 0, i32 1\n", r"icmp ule i32 (%\d+), 0(?s:.*)icmp ule i32 \1, 1"
         )
 
+    def test_only_an_endless_loop_gets_an_exit(self) -> None:
+        source = "layout(binding = 0) buffer B { int i; }; void main() { while (i > 0) for (;;) { if (i-- > 5) %s; } }"
+        for statement, added in (("continue", 1), ("break", 0), ("return", 0)):
+            _, text, _ = self.compile(self.glsl("a.comp", source % statement))
+            self.assertEqual(text.count("br i1 true"), added)
+
     def test_refusals_name_what_is_lacking(self) -> None:
         buffer = "layout(binding = 0) buffer B { float x; };"
         cases = [

@@ -1,6 +1,7 @@
 #include "analysis/interface.h"
 
 #include "ir/notes.h"
+#include "ir/stages.h"
 #include "ir/types.h"
 
 #define NO_LOCATION UINT32_MAX
@@ -283,4 +284,11 @@ uint32_t ir_declaration_of(const ir_interface *interface, ir_id entry_point, ir_
             best = at;
     }
     return best;
+}
+
+uint32_t ir_stream_of(const ir_module *m, ir_id variable)
+{
+    uint32_t of_member =
+        ir_decoration_value(m, ir_without_arrays(m, ir_pointee(m, variable)), IR_ANY_MEMBER, SpvDecorationStream, 0);
+    return ir_decoration_value(m, variable, IR_WHOLE, SpvDecorationStream, of_member) % IR_MAX_STREAMS;
 }

@@ -50,6 +50,9 @@ bool ir_is_stage_variable(const ir_module *m, ir_id variable, uint32_t stage);
 /* The variable's type, without the array of a per-vertex one. */
 ir_id ir_io_variable_type(const ir_module *m, ir_id variable, uint32_t stage);
 
+/* The stream of a geometry shader's output, which a block may state on its members. */
+uint32_t ir_stream_of(const ir_module *m, ir_id variable);
+
 /* The locations that a type takes; 0 if that is not known, or more than IR_MAX_IO_SLOTS. */
 uint32_t ir_io_slot_count(const ir_module *m, ir_id type, bool has_wide_locations);
 

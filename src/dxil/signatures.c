@@ -236,19 +236,12 @@ static void add_levels(const declarer *d)
                          .place = ir_dx_built_in_place(SpvBuiltInTessLevelInner)});
 }
 
-static uint32_t stream_of(const ir_module *m, const ir_io_node *leaf)
-{
-    uint32_t of_member = ir_decoration_value(m, ir_without_arrays(m, ir_pointee(m, leaf->variable)), IR_ANY_MEMBER,
-                                             SpvDecorationStream, 0);
-    return ir_decoration_value(m, leaf->variable, IR_WHOLE, SpvDecorationStream, of_member) % IR_MAX_STREAMS;
-}
-
 static void add_variable(declarer *d, const ir_interface *interface, const ir_io_node *leaf, uint32_t signature)
 {
     const ir_module *m = interface->m;
     const ir_shape shape = ir_shape_of_type(m, leaf->type);
     const uint32_t place = ir_dx_place(leaf->io), location = leaf->io.location;
-    const uint32_t stream = d->t->stage == DX_GEOMETRY && signature == DX_OUTPUTS ? stream_of(m, leaf) : 0;
+    const uint32_t stream = d->t->stage == DX_GEOMETRY && signature == DX_OUTPUTS ? ir_stream_of(m, leaf->variable) : 0;
     const bool is_needed = is_used(d, signature, place), is_shared = is_shared_whole(d->t, signature);
     if (!(leaf->io.flags & IR_IO_BUILT_IN)) {
         uint8_t integer = shape.traits & IR_TYPE_SIGNED && shape.bits != 64 ? DX_SINT : DX_UINT;

@@ -230,6 +230,19 @@ class Writing(TgsiTest):
         source = '#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT("%d", 1); }'
         self.assertTrue(self.tgsi(str(self.glsl("a.comp", source))).endswith("  0: END\n"))
 
+    def test_outputs_keep_their_streams(self) -> None:
+        module = self.glsl(
+            "a.geom",
+            "layout(points) in; layout(points, max_vertices = 1) out;\n"
+            "layout(stream = 1) out gl_PerVertex { vec4 gl_Position; };\n"
+            "layout(stream = 2, location = 3) out B { vec4 b; };\n"
+            "void main() { b = vec4(1); EmitStreamVertex(2); gl_Position = vec4(2); EmitStreamVertex(1); }",
+        )
+        self.assertEqual(
+            interface(self.tgsi(str(module)))[-2:],
+            ["DCL OUT[0], POSITION, STREAM(1, 1, 1, 1)", "DCL OUT[1], GENERIC[3], STREAM(2, 2, 2, 2)"],
+        )
+
     def test_modes_are_kept_or_refused(self) -> None:
         def module(stage: str, modes: str) -> str:
             return str(self.write("a.ir", f'entry_point {stage} @main, "main"\nfunc @main() [{modes}] {{}}\n'.encode()))

@@ -46,14 +46,72 @@ static const ir_io_node *declaration_in_hand(const tgsi_writer *w, ir_id id)
     return &w->interface.nodes.items[node];
 }
 
+static const tgsi_semantic *find_semantic(const tgsi_writer *w, uint32_t uses, ir_io io)
+{
+    bool is_built_in = io.flags & IR_IO_BUILT_IN;
+    for (const tgsi_semantic *s = ir_tgsi_semantics; s->name[0]; s++)
+        if (s->uses & uses && s->is_built_in == is_built_in &&
+            (is_built_in ? s->place == io.location
+                         : io.location - s->place < s->size && s->is_patch == !!(io.flags & IR_IO_PATCH)))
+            return s;
+    const char *name = is_built_in ? ir_spv_enumerant_name(SpvKindBuiltIn, io.location) : NULL;
+    ir_fail(w->p.context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(w->m, w->id), "TGSI has no semantic for %s here",
+            name ? name : "so high a location");
+}
+
+static const tgsi_declaration *find_declaration(const tgsi_writer *w, bool is_output, const tgsi_semantic *s,
+                                                uint32_t index)
+{
+    for (uint32_t i = 0; i < w->p.declarations.count; i++) {
+        const tgsi_declaration *d = &w->p.declarations.items[i];
+        if (d->semantic == s && (d->file == TGSI_OUT) == is_output && index - d->semantic_index <= d->last - d->first)
+            return d;
+    }
+    return NULL;
+}
+
+static void declare_varying(tgsi_writer *w, uint32_t file, const tgsi_semantic *s, uint32_t index,
+                            const ir_io_node *node)
+{
+    const ir_module *m = w->m;
+    uint32_t qualifiers = node ? node->qualifiers : 0;
+    ir_buffer details = {.context = m->context};
+    if (index || s == ir_tgsi_semantics)
+        ir_put_format(&details, "[%u]", index);
+    uint32_t stream = node && file == TGSI_OUT ? ir_stream_of(m, node->variable) : 0;
+    if (stream)
+        ir_put_format(&details, ", STREAM(%u, %u, %u, %u)", stream, stream, stream, stream);
+    if (file == TGSI_IN && w->p.stage == SpvExecutionModelFragment) {
+        bool is_linear =
+            qualifiers & IR_QUALIFIER_NO_PERSPECTIVE || (s->is_built_in && s->place == SpvBuiltInFragCoord);
+        bool is_flat = qualifiers & IR_QUALIFIER_FLAT || (s->type | 32) != 'f';
+        ir_put_format(&details, ", %s",
+                      ir_tgsi_interpolations[is_flat     ? TGSI_CONSTANT
+                                             : is_linear ? TGSI_LINEAR
+                                                         : TGSI_PERSPECTIVE]);
+        if (qualifiers & (IR_QUALIFIER_CENTROID | IR_QUALIFIER_SAMPLE))
+            ir_put_format(&details, ", %s",
+                          ir_tgsi_samplings[qualifiers & IR_QUALIFIER_SAMPLE ? TGSI_SAMPLE : TGSI_CENTROID]);
+    }
+    if (file == TGSI_OUT && w->has_invariant_output && w->p.stage != SpvExecutionModelFragment)
+        ir_put(&details, ", INVARIANT");
+    if (file == TGSI_IN && w->p.stage == SpvExecutionModelVertex)
+        ir_tgsi_declare(w, "DCL IN[%u]", index);
+    else
+        ir_tgsi_declare(w, "DCL %s%s[%u], %s%s", ir_tgsi_files[file], ir_tgsi_is_per_vertex(&w->p, file, s) ? "[]" : "",
+                        w->p.file_sizes[file], s->name, ir_buffer_text(&details, NULL));
+    ir_free(m->context, details.text);
+}
+
 /* Counts the distances. Drivers expect the position in the first output. */
 static void survey_built_ins(tgsi_writer *w)
 {
     const ir_module *m = w->m;
-    bool has_position = false;
+    const ir_io_node *position = NULL;
     IR_WALK(m, id, w->main) {
-        has_position |= ir_is_io_op(ir_op_of(m, id)) && ir_is_output_op(ir_op_of(m, id)) &&
-                        ir_io_of(m, id).flags & IR_IO_BUILT_IN && ir_io_of(m, id).location == SpvBuiltInPosition;
+        if (ir_is_io_op(ir_op_of(m, id)) && ir_is_output_op(ir_op_of(m, id)) &&
+            ir_io_of(m, id).flags & IR_IO_BUILT_IN && ir_io_of(m, id).location == SpvBuiltInPosition)
+            position = declaration_in_hand(w, id);
         if (ir_is_io_op(ir_op_of(m, id)) && is_distance(ir_io_of(m, id))) {
             uint32_t *counts = ir_io_of(m, id).location == SpvBuiltInClipDistance ? w->clip_counts : w->cull_counts;
             counts[ir_is_output_op(ir_op_of(m, id))] = declaration_in_hand(w, id)->io.slots;
@@ -65,9 +123,9 @@ static void survey_built_ins(tgsi_writer *w)
     if (w->clip_counts[is_output] + w->cull_counts[is_output])
         ir_tgsi_declare(w, "PROPERTY NUM_CLIPDIST_ENABLED %u\nPROPERTY NUM_CULLDIST_ENABLED %u",
                         w->clip_counts[is_output], w->cull_counts[is_output]);
-    if (has_position)
-        ir_tgsi_declare(w, "DCL OUT%s[0], POSITION%s", w->p.stage == SpvExecutionModelTessellationControl ? "[]" : "",
-                        w->has_invariant_output ? ", INVARIANT" : "");
+    if (position)
+        declare_varying(w, TGSI_OUT, find_semantic(w, ir_tgsi_semantic_use(&w->p, TGSI_OUT), position->io), 0,
+                        position);
 }
 
 /* These change results, so they cannot be left out. */
@@ -126,64 +184,6 @@ void ir_tgsi_begin_interface(tgsi_writer *w)
 }
 
 /* ---- Registers by semantic */
-
-static const tgsi_semantic *find_semantic(const tgsi_writer *w, uint32_t uses, ir_io io)
-{
-    bool is_built_in = io.flags & IR_IO_BUILT_IN;
-    for (const tgsi_semantic *s = ir_tgsi_semantics; s->name[0]; s++)
-        if (s->uses & uses && s->is_built_in == is_built_in &&
-            (is_built_in ? s->place == io.location
-                         : io.location - s->place < s->size && s->is_patch == !!(io.flags & IR_IO_PATCH)))
-            return s;
-    const char *name = is_built_in ? ir_spv_enumerant_name(SpvKindBuiltIn, io.location) : NULL;
-    ir_fail(w->p.context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(w->m, w->id), "TGSI has no semantic for %s here",
-            name ? name : "so high a location");
-}
-
-static const tgsi_declaration *find_declaration(const tgsi_writer *w, bool is_output, const tgsi_semantic *s,
-                                                uint32_t index)
-{
-    for (uint32_t i = 0; i < w->p.declarations.count; i++) {
-        const tgsi_declaration *d = &w->p.declarations.items[i];
-        if (d->semantic == s && (d->file == TGSI_OUT) == is_output && index - d->semantic_index <= d->last - d->first)
-            return d;
-    }
-    return NULL;
-}
-
-static void declare_varying(tgsi_writer *w, uint32_t file, const tgsi_semantic *s, uint32_t index,
-                            const ir_io_node *node)
-{
-    const ir_module *m = w->m;
-    uint32_t qualifiers = node ? node->qualifiers : 0;
-    ir_buffer details = {.context = m->context};
-    if (index || s == ir_tgsi_semantics)
-        ir_put_format(&details, "[%u]", index);
-    uint32_t stream =
-        node && file == TGSI_OUT ? ir_decoration_value(m, node->variable, IR_WHOLE, SpvDecorationStream, 0) : 0;
-    if (stream)
-        ir_put_format(&details, ", STREAM(%u, %u, %u, %u)", stream, stream, stream, stream);
-    if (file == TGSI_IN && w->p.stage == SpvExecutionModelFragment) {
-        bool is_linear =
-            qualifiers & IR_QUALIFIER_NO_PERSPECTIVE || (s->is_built_in && s->place == SpvBuiltInFragCoord);
-        bool is_flat = qualifiers & IR_QUALIFIER_FLAT || (s->type | 32) != 'f';
-        ir_put_format(&details, ", %s",
-                      ir_tgsi_interpolations[is_flat     ? TGSI_CONSTANT
-                                             : is_linear ? TGSI_LINEAR
-                                                         : TGSI_PERSPECTIVE]);
-        if (qualifiers & (IR_QUALIFIER_CENTROID | IR_QUALIFIER_SAMPLE))
-            ir_put_format(&details, ", %s",
-                          ir_tgsi_samplings[qualifiers & IR_QUALIFIER_SAMPLE ? TGSI_SAMPLE : TGSI_CENTROID]);
-    }
-    if (file == TGSI_OUT && w->has_invariant_output && w->p.stage != SpvExecutionModelFragment)
-        ir_put(&details, ", INVARIANT");
-    if (file == TGSI_IN && w->p.stage == SpvExecutionModelVertex)
-        ir_tgsi_declare(w, "DCL IN[%u]", index);
-    else
-        ir_tgsi_declare(w, "DCL %s%s[%u], %s%s", ir_tgsi_files[file], ir_tgsi_is_per_vertex(&w->p, file, s) ? "[]" : "",
-                        w->p.file_sizes[file], s->name, ir_buffer_text(&details, NULL));
-    ir_free(m->context, details.text);
-}
 
 /* `node` is NULL for a system value. */
 static tgsi_operand find_register(tgsi_writer *w, bool is_output, const tgsi_semantic *s, uint32_t index,

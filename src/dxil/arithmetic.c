@@ -90,6 +90,18 @@ static bc_value count_bits(dx_translator *t, uint32_t code, bc_type type, bc_val
     return ir_dx_resize(t, type, result, true);
 }
 
+static bc_value call_unary(dx_translator *t, ir_op op, bc_type type, bc_value x)
+{
+    if (op >= IR_OP_DDX)
+        ir_dx_require_derivatives(t);
+    /* The validator refuses the logarithm and the derivatives of a known infinity. */
+    const uint64_t infinity = type == BC_F16 ? 0x7C00 : 0x7F800000, bits = bc_at(&t->b, x)->bits;
+    if ((op >= IR_OP_DDX || op == IR_OP_LOG2) && bc_is_known(&t->b, x) &&
+        (bits & ir_bit_mask(bc_bits(type) - 1)) == infinity)
+        return op == IR_OP_LOG2 && bits == infinity ? x : ir_bc_scalar(&t->b, type, infinity | infinity >> 1);
+    return ir_dx_call(t, DX_UNARY, rows[op].code, type, &x, 1);
+}
+
 static bc_value multiply_add(dx_translator *t, ir_id id, bc_type type, const bc_value *x)
 {
     if (type == BC_F64) {
@@ -121,9 +133,7 @@ static bc_value compute_lane(dx_translator *t, ir_id id, bc_type type, const bc_
     case CAST:
         return convert(t, id, code, type, x[0]);
     case CALL_1:
-        if (op >= IR_OP_DDX && t->stage != DX_PIXEL)
-            ir_dx_require(t, 66, "derivatives in compute shaders");
-        return type == BC_F64 && code != FABS ? 0 : ir_dx_call(t, DX_UNARY, code, type, x, 1);
+        return type == BC_F64 && code != FABS ? 0 : call_unary(t, op, type, x[0]);
     case CALL_2:
         return ir_dx_call(t, DX_BINARY, code, type, x, 2);
     case CALL_BITS:

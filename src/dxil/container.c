@@ -172,7 +172,7 @@ static void write_stage_state(writer *w)
 {
     const dx_translator *t = w->t;
     const uint32_t has_position = has_output(t, DX_POSITION);
-    PUT(w, 48);
+    PUT(w, t->needs_validator_8 ? 52 : 48);
     if (t->stage == DX_HULL)
         PUT(w, t->input_vertices, t->output_vertices, t->domain, t->output_primitive);
     else if (t->stage == DX_DOMAIN)
@@ -188,6 +188,9 @@ static void write_stage_state(writer *w)
         FOURCC(registers_of(t, DX_OUTPUTS, 0), registers_of(t, DX_OUTPUTS, 1), registers_of(t, DX_OUTPUTS, 2),
                registers_of(t, DX_OUTPUTS, 3)),
         t->group_size[0], t->group_size[1], t->group_size[2]);
+    /* The entry point's name is the second string, since only compute shaders have this word. */
+    if (t->needs_validator_8)
+        PUT(w, 1);
 }
 
 /* Also lists them for the caller. */
@@ -229,6 +232,8 @@ static void write_elements(writer *w)
     strings names = {0};
     ir_words indices = {0}, elements = {0};
     add_string(w, &names, "");
+    if (w->t->needs_validator_8)
+        add_string(w, &names, "main");
     for (const dx_signature *s = w->t->signatures; s < w->t->signatures + DX_SIGNATURE_COUNT; s++) {
         for (uint32_t i = 0; i < s->elements.count; i++) {
             const dx_element *e = &s->elements.items[i];

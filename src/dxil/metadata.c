@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-enum { VALIDATOR_MINOR = 7 };
-
 static bc_metadata number(dx_translator *t, bc_type type, uint64_t value)
 {
     return ir_bc_wrap(&t->b, ir_bc_scalar(&t->b, type, value));
@@ -166,7 +164,7 @@ void ir_dx_add_metadata(dx_translator *t)
     list model = {.t = t}, entry = {.t = t};
     bc_metadata producer = ir_bc_node(b, BC_LIST(ir_bc_text(b, "shale")));
     bc_metadata version = numbers(t, BC_LIST(1, t->model - 60));
-    bc_metadata validator = numbers(t, BC_LIST(1, VALIDATOR_MINOR));
+    bc_metadata validator = numbers(t, BC_LIST(1, t->needs_validator_8 ? 8 : 7));
     add(&model, ir_bc_text(b, profiles[t->stage]));
     add_numbers(&model, BC_I32, BC_LIST(6, t->model - 60));
     bc_metadata profile = finish(&model), resources = describe_resources(t);

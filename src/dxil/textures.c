@@ -100,12 +100,6 @@ static void begin_sampling(const access *a, bc_value *arguments)
     take_lanes(a, is_cube(a) ? IR_NONE : offset_of(a), BC_I32, a->dimensions, arguments + OFFSETS);
 }
 
-static void require_derivatives(const dx_translator *t)
-{
-    if (t->stage != DX_PIXEL)
-        ir_dx_require(t, 66, "derivatives in compute shaders");
-}
-
 static bc_value sample(const access *a)
 {
     dx_translator *t = a->t;
@@ -117,7 +111,7 @@ static bc_value sample(const access *a)
         if (!bc_is_known(&t->b, *offset) || (uint32_t)bc_at(&t->b, *offset)->bits + 8 > 15)
             ir_dx_require(t, 67, "texture offsets that are not constants from -8 to 7");
     if (ir_op_of(t->m, a->id) == IR_OP_SAMPLE)
-        require_derivatives(t);
+        ir_dx_require_derivatives(t);
     bc_value lod = scalar_source(a, IR_SOURCE_LOD, BC_F32), bias = scalar_source(a, IR_SOURCE_BIAS, BC_F32);
     bc_value reference = scalar_source(a, IR_SOURCE_COMPARATOR, BC_F32);
     dx_class class = lod                        ? DX_SAMPLE_LEVEL
@@ -223,7 +217,7 @@ static void query_lod(const access *a, bc_value *lanes)
     dx_translator *t = a->t;
     bc_value at[3] = {0}, sampler = ir_dx_sampler(t, ir_operand(t->m, a->id, 0), false);
     bc_type type = ir_dx_type(t, ir_type_of(t->m, a->id));
-    require_derivatives(t);
+    ir_dx_require_derivatives(t);
     take_lanes(a, ir_operand(t->m, a->id, 1), BC_F32, a->dimensions, at);
     for (uint32_t i = 0; i < ir_shape_of(t->m, a->id).lanes; i++)
         lanes[i] = ir_dx_resize(

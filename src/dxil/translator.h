@@ -142,6 +142,7 @@ typedef struct dx_translator {
     dx_stage stage;
     uint32_t model; /* From 60 to 66 */
     uint32_t features;
+    bool needs_validator_8; /* Else it claims version 1.7, which more validators know. */
 
     uint32_t group_size[3];
     uint32_t input_vertices, output_vertices;
@@ -167,6 +168,7 @@ typedef struct dx_translator {
 IR_COLD _Noreturn void ir_dx_refuse(const dx_translator *t, const char *format, ...) IR_PRINTF(2, 3);
 /* Refuses `what` below that shader model. */
 void ir_dx_require(const dx_translator *t, uint32_t model, const char *what);
+void ir_dx_require_derivatives(dx_translator *t);
 
 /* Of a lane of this type. An 8-bit number is held in 32 bits, with zeros above it. */
 bc_type ir_dx_type(const dx_translator *t, ir_id type);

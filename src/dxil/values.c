@@ -22,6 +22,14 @@ void ir_dx_require(const dx_translator *t, uint32_t model, const char *what)
         ir_dx_refuse(t, "shader model 6.%u lacks %s; 6.%u is the first that does not", t->model - 60, what, model - 60);
 }
 
+void ir_dx_require_derivatives(dx_translator *t)
+{
+    if (t->stage == DX_PIXEL)
+        return;
+    ir_dx_require(t, 66, "derivatives in compute shaders");
+    t->needs_validator_8 = true;
+}
+
 bc_type ir_dx_type(const dx_translator *t, ir_id type)
 {
     ir_shape shape = ir_shape_of_type(t->m, type);

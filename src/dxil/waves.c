@@ -22,9 +22,23 @@ static bc_value reduce(dx_translator *t, ir_id id, bc_value x)
                                                        : ir_dx_binary(t, kind & PRODUCT ? BC_MUL : BC_ADD, before, x);
 }
 
+/* In the other stages, a quad is four lanes of the wave. */
+static bool has_quads(const dx_translator *t)
+{
+    return t->stage == DX_PIXEL || t->stage == DX_COMPUTE;
+}
+
+static bc_value swap_in_quad(dx_translator *t, bc_type type, bc_value x, uint32_t direction)
+{
+    if (has_quads(t))
+        return DX_CALL(t, QUAD_SWAP, type, x, dx_u8(t, direction));
+    bc_value lane = ir_dx_binary_with(t, BC_XOR, DX_QUERY(t, LANE_INDEX, BC_VOID), direction + 1);
+    return DX_CALL(t, READ_LANE, type, x, lane);
+}
+
 static bc_value read_in_quad(dx_translator *t, bc_type type, bc_value x, bc_value lane)
 {
-    if (bc_is_known(&t->b, lane))
+    if (has_quads(t) && bc_is_known(&t->b, lane))
         return DX_CALL(t, QUAD_READ, type, x, ir_dx_binary_with(t, BC_AND, lane, 3));
     bc_value first = ir_dx_binary_with(t, BC_AND, DX_QUERY(t, LANE_INDEX, BC_VOID), ~3U);
     lane = ir_dx_binary(t, BC_OR, first, lane);
@@ -44,7 +58,7 @@ static bc_value exchange(dx_translator *t, ir_id id, bc_value x)
     if (op == IR_OP_BROADCAST || op == IR_OP_LANE_SHUFFLE)
         return DX_CALL(t, READ_LANE, type, x, lane);
     if (op == IR_OP_QUAD_SWAP && bc_is_known(&t->b, lane))
-        return DX_CALL(t, QUAD_SWAP, type, x, ir_dx_resize(t, BC_I8, lane, false));
+        return swap_in_quad(t, type, x, (uint32_t)bc_at(&t->b, lane)->bits % 3);
     return op == IR_OP_QUAD_BROADCAST ? read_in_quad(t, type, x, lane) : 0;
 }
 
@@ -52,7 +66,7 @@ static bc_value vote_in_quad(dx_translator *t, uint32_t op, bc_value condition)
 {
     bc_value word = ir_dx_resize(t, BC_I32, condition, false);
     for (uint32_t direction = 0; direction < 2; direction++)
-        word = ir_dx_binary(t, op, word, DX_CALL(t, QUAD_SWAP, BC_I32, word, dx_u8(t, direction)));
+        word = ir_dx_binary(t, op, word, swap_in_quad(t, BC_I32, word, direction));
     return ir_dx_from_words(t, BC_I1, &word);
 }
 

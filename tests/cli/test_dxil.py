@@ -160,6 +160,32 @@ class Dxil(CommandTest):
             _, text, _ = self.compile(self.glsl("a.comp", source % statement))
             self.assertEqual(text.count("br i1 true"), added)
 
+    def test_only_pixel_and_compute_shaders_have_quad_operations(self) -> None:
+        source = """#extension GL_KHR_shader_subgroup_quad : require
+            layout(location = 0) in vec4 v;
+            void main() { gl_Position.x = subgroupQuadSwapVertical(v.x) + subgroupQuadBroadcast(v.y, 3); }"""
+        _, text, _ = self.compile(self.glsl("a.vert", source))
+        self.assertNotIn("dx.op.quad", text)
+        self.expect(
+            text, r"xor i32 %\d+, 2\n.*waveReadLaneAt", r"and i32 %\d+, -4\n.* or i32 %\d+, 3\n.*waveReadLaneAt"
+        )
+
+    def test_derivatives_in_a_compute_shader_claim_the_later_validator(self) -> None:
+        source = """#extension GL_NV_compute_shader_derivatives : require
+            layout(local_size_x = 4, derivative_group_linearNV) in;
+            layout(binding = 0) buffer B { float x; }; void main() { x = %s(x); }"""
+        for function, minor, size in (("abs", 7, 48), ("dFdx", 8, 52)):
+            found, text, _ = self.compile(self.glsl("a.comp", source % function))
+            self.expect(text, rf"(?s)!dx.valver = !\{{(!\d+)\}}.*\n\1 = !\{{i32 1, i32 {minor}\}}")
+            self.assertEqual(struct.unpack_from("<I", found[b"PSV0"]), (size,))
+            self.assertEqual(b"\0main\0" in found[b"PSV0"], minor == 8)
+
+    def test_no_logarithm_or_derivative_of_a_known_infinity(self) -> None:
+        source = """layout(location = 0) out vec3 c;
+            void main() { float up = 1.0 / 0.0, down = -1.0 / 0.0; c = vec3(log2(up), log2(down), dFdx(up)); }"""
+        _, text, _ = self.compile(self.glsl("a.frag", source), "-O0")
+        self.assertEqual(re.findall(r"float 0x(7FF.)0+\)", text), ["7FF0", "7FF8", "7FF8"])
+
     def test_refusals_name_what_is_lacking(self) -> None:
         buffer = "layout(binding = 0) buffer B { float x; };"
         cases = [

@@ -27,6 +27,28 @@ typedef enum ir_texel_class { IR_TEXEL_FLOAT, IR_TEXEL_UINT, IR_TEXEL_SINT } ir_
 
 /* ---- Formats ---- */
 
+typedef enum ir_texel_encoding {
+    IR_UNORM,
+    IR_SNORM,
+    IR_USCALED,
+    IR_SSCALED,
+    IR_UINT,
+    IR_SINT,
+    IR_SRGB,
+    IR_SFLOAT,
+    IR_UFLOAT
+} ir_texel_encoding;
+
+/* Where R, G, B and A lie in a texel, counted in bits. A missing channel has no bits. */
+typedef struct ir_texel_layout {
+    ir_texel_encoding encoding;
+    uint32_t size;
+    uint32_t offset[4], bits[4];
+    bool shared_exponent;
+} ir_texel_layout;
+
+ir_texel_layout ir_texel_layout_of(shale_texel_format format);
+
 /* In bytes; 0 for an unknown format. The others need a known one. */
 uint32_t ir_texel_size(shale_texel_format format);
 ir_texel_class ir_texel_class_of(shale_texel_format format);

@@ -7,18 +7,16 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef enum encoding { UNORM, SNORM, USCALED, SSCALED, UINT, SINT, SRGB, SFLOAT, UFLOAT } encoding;
-
 static const char encoding_names[][8] = {"UNORM", "SNORM", "USCALED", "SSCALED", "UINT",
                                          "SINT",  "SRGB",  "SFLOAT",  "UFLOAT"};
 
 /* Which encodings a layout comes in, a bit each. Vulkan numbers them consecutively, in this order. */
 enum {
-    ONLY_UNORM = 1 << UNORM,
-    FIXED = ONLY_UNORM | 1 << SNORM | 1 << USCALED | 1 << SSCALED | 1 << UINT | 1 << SINT,
-    BYTES = FIXED | 1 << SRGB,
-    SHORTS = FIXED | 1 << SFLOAT,
-    WORDS = 1 << UINT | 1 << SINT | 1 << SFLOAT
+    ONLY_UNORM = 1 << IR_UNORM,
+    FIXED = ONLY_UNORM | 1 << IR_SNORM | 1 << IR_USCALED | 1 << IR_SSCALED | 1 << IR_UINT | 1 << IR_SINT,
+    BYTES = FIXED | 1 << IR_SRGB,
+    SHORTS = FIXED | 1 << IR_SFLOAT,
+    WORDS = 1 << IR_UINT | 1 << IR_SINT | 1 << IR_SFLOAT
 };
 
 typedef struct family {
@@ -59,33 +57,25 @@ static const family families[] = {
     {113, WORDS, "RG", {64, 64}, false},
     {116, WORDS, "RGB", {64, 64, 64}, false},
     {119, WORDS, "RGBA", {64, 64, 64, 64}, false},
-    {122, 1 << UFLOAT, "BGR", {10, 11, 11}, true},
-    {123, 1 << UFLOAT, "EBGR", {5, 9, 9, 9}, true},
+    {122, 1 << IR_UFLOAT, "BGR", {10, 11, 11}, true},
+    {123, 1 << IR_UFLOAT, "EBGR", {5, 9, 9, 9}, true},
     {124, ONLY_UNORM, "D", {16}, false},
     {125, ONLY_UNORM, "XD", {8, 24}, true},
-    {126, 1 << SFLOAT, "D", {32}, false},
+    {126, 1 << IR_SFLOAT, "D", {32}, false},
     {1000340000, ONLY_UNORM, "ARGB", {4, 4, 4, 4}, true},
     {1000340001, ONLY_UNORM, "ABGR", {4, 4, 4, 4}, true},
     {1000470000, ONLY_UNORM, "ABGR", {1, 5, 5, 5}, true},
     {1000470001, ONLY_UNORM, "A", {8}, false},
 };
 
-/* Where R, G, B and A lie in a texel, counted in bits. A missing channel has no bits. */
-typedef struct layout {
-    encoding encoding;
-    uint32_t size;
-    uint32_t offset[4], bits[4];
-    bool shared_exponent;
-} layout;
-
 static uint32_t total_bits(const family *f)
 {
     return (uint32_t)f->bits[0] + f->bits[1] + f->bits[2] + f->bits[3];
 }
 
-static layout family_layout(const family *f, encoding kind)
+static ir_texel_layout family_layout(const family *f, ir_texel_encoding kind)
 {
-    layout result = {.encoding = kind, .size = total_bits(f) / 8, .shared_exponent = f->channels[0] == 'E'};
+    ir_texel_layout result = {.encoding = kind, .size = total_bits(f) / 8, .shared_exponent = f->channels[0] == 'E'};
     uint32_t before = 0;
     for (uint32_t i = 0; f->channels[i]; before += f->bits[i++]) {
         char name = f->channels[i];
@@ -98,20 +88,20 @@ static layout family_layout(const family *f, encoding kind)
     return result;
 }
 
-static layout layout_of(shale_texel_format format)
+ir_texel_layout ir_texel_layout_of(shale_texel_format format)
 {
     for (const family *f = families; f < families + IR_COUNT_OF(families); f++) {
-        if (format - f->first > UFLOAT)
+        if (format - f->first > IR_UFLOAT)
             continue;
         shale_texel_format next = f->first;
-        for (encoding kind = UNORM; kind <= UFLOAT; kind++)
+        for (ir_texel_encoding kind = IR_UNORM; kind <= IR_UFLOAT; kind++)
             if ((f->encodings >> kind & 1) && next++ == format)
                 return family_layout(f, kind);
     }
-    return (layout){0};
+    return (ir_texel_layout){0};
 }
 
-static bool has_name(const family *f, encoding kind, const char *wanted)
+static bool has_name(const family *f, ir_texel_encoding kind, const char *wanted)
 {
     char name[48];
     size_t length = 0;
@@ -131,7 +121,7 @@ shale_texel_format shale_texel_format_named(const char *name)
 {
     for (const family *f = families; name && f < families + IR_COUNT_OF(families); f++) {
         shale_texel_format format = f->first;
-        for (encoding kind = UNORM; kind <= UFLOAT; kind++) {
+        for (ir_texel_encoding kind = IR_UNORM; kind <= IR_UFLOAT; kind++) {
             if (!(f->encodings >> kind & 1))
                 continue;
             if (has_name(f, kind, name))
@@ -165,18 +155,18 @@ shale_texel_format ir_texel_format_from_spirv(uint32_t image_format)
 
 uint32_t ir_texel_size(shale_texel_format format)
 {
-    return layout_of(format).size;
+    return ir_texel_layout_of(format).size;
 }
 
 ir_texel_class ir_texel_class_of(shale_texel_format format)
 {
-    encoding kind = layout_of(format).encoding;
-    return kind == UINT ? IR_TEXEL_UINT : kind == SINT ? IR_TEXEL_SINT : IR_TEXEL_FLOAT;
+    ir_texel_encoding kind = ir_texel_layout_of(format).encoding;
+    return kind == IR_UINT ? IR_TEXEL_UINT : kind == IR_SINT ? IR_TEXEL_SINT : IR_TEXEL_FLOAT;
 }
 
 bool ir_texel_is_unorm(shale_texel_format format)
 {
-    return layout_of(format).encoding == UNORM;
+    return ir_texel_layout_of(format).encoding == IR_UNORM;
 }
 
 /* ---- Bits ---- */
@@ -242,7 +232,7 @@ static double shared_unit(int exponent)
     return ldexp(1, exponent - SHARED_BIAS - SHARED_MANTISSA_BITS);
 }
 
-static void encode_shared_exponent(const layout *l, const ir_texel *texel, uint8_t *bytes)
+static void encode_shared_exponent(const ir_texel_layout *l, const ir_texel *texel, uint8_t *bytes)
 {
     double value[3];
     for (uint32_t c = 0; c < 3; c++)
@@ -258,44 +248,44 @@ static void encode_shared_exponent(const layout *l, const ir_texel *texel, uint8
 
 /* ---- Channels ---- */
 
-static double decode_float(encoding kind, uint64_t field, uint32_t bits)
+static double decode_float(ir_texel_encoding kind, uint64_t field, uint32_t bits)
 {
     double unit = (double)field / (double)mask_of(bits);
     switch (kind) {
-    case UNORM:
+    case IR_UNORM:
         return unit;
-    case SNORM:
+    case IR_SNORM:
         return fmax((double)sign_extend(field, bits) / (double)mask_of(bits - 1), -1);
-    case SSCALED:
+    case IR_SSCALED:
         return (double)sign_extend(field, bits);
-    case SRGB:
+    case IR_SRGB:
         return unit <= 0.04045 ? unit / 12.92 : pow((unit + 0.055) / 1.055, 2.4);
-    case SFLOAT:
+    case IR_SFLOAT:
         return ir_float_value(field, bits);
-    case UFLOAT:
+    case IR_UFLOAT:
         return ir_float_value(field << (15 - bits), 16);
     default:
         return (double)field;
     }
 }
 
-static uint64_t encode_float(encoding kind, double value, uint32_t bits)
+static uint64_t encode_float(ir_texel_encoding kind, double value, uint32_t bits)
 {
     double largest = (double)mask_of(bits);
     double largest_signed = (double)mask_of(bits - 1);
     switch (kind) {
-    case UNORM:
+    case IR_UNORM:
         return (uint64_t)rint(clamp(value, 0, 1) * largest);
-    case SNORM:
+    case IR_SNORM:
         return (uint64_t)(int64_t)rint(clamp(value, -1, 1) * largest_signed);
-    case SSCALED:
+    case IR_SSCALED:
         return (uint64_t)(int64_t)rint(clamp(value, -largest_signed - 1, largest_signed));
-    case SRGB:
+    case IR_SRGB:
         value = clamp(value, 0, 1);
         return (uint64_t)rint((value <= 0.0031308 ? value * 12.92 : 1.055 * pow(value, 1 / 2.4) - 0.055) * largest);
-    case SFLOAT:
+    case IR_SFLOAT:
         return ir_float_bits(value, bits);
-    case UFLOAT:
+    case IR_UFLOAT:
         return encode_small_float(value, bits);
     default:
         return (uint64_t)rint(clamp(value, 0, largest));
@@ -303,25 +293,25 @@ static uint64_t encode_float(encoding kind, double value, uint32_t bits)
 }
 
 /* Vulkan leaves an integer that does not fit undefined; this saturates, as OpenCL requires. */
-static uint64_t saturate(encoding kind, uint64_t value, uint32_t bits)
+static uint64_t saturate(ir_texel_encoding kind, uint64_t value, uint32_t bits)
 {
-    if (kind == UINT)
+    if (kind == IR_UINT)
         return IR_MIN(value, mask_of(bits));
     int64_t largest = (int64_t)mask_of(bits - 1);
     return (uint64_t)IR_MAX(IR_MIN((int64_t)value, largest), -largest - 1);
 }
 
-static encoding channel_encoding(const layout *l, uint32_t channel)
+static ir_texel_encoding channel_encoding(const ir_texel_layout *l, uint32_t channel)
 {
-    return l->encoding == SRGB && channel == 3 ? UNORM : l->encoding;
+    return l->encoding == IR_SRGB && channel == 3 ? IR_UNORM : l->encoding;
 }
 
-static void complete(const layout *l, ir_texel *texel)
+static void complete(const ir_texel_layout *l, ir_texel *texel)
 {
     for (uint32_t c = 0; c < 4; c++) {
         if (l->bits[c])
             continue;
-        if (l->encoding == UINT || l->encoding == SINT)
+        if (l->encoding == IR_UINT || l->encoding == IR_SINT)
             texel->u[c] = c == 3;
         else
             texel->f[c] = c == 3;
@@ -330,21 +320,21 @@ static void complete(const layout *l, ir_texel *texel)
 
 void ir_texel_complete(shale_texel_format format, ir_texel *texel)
 {
-    layout l = layout_of(format);
+    ir_texel_layout l = ir_texel_layout_of(format);
     complete(&l, texel);
 }
 
 ir_texel ir_texel_decode(shale_texel_format format, const void *bytes)
 {
-    layout l = layout_of(format);
+    ir_texel_layout l = ir_texel_layout_of(format);
     ir_texel texel = {0};
     for (uint32_t c = 0; c < 4; c++) {
         if (!l.bits[c])
             continue;
         uint64_t field = get_field(bytes, l.offset[c], l.bits[c]);
-        if (l.encoding == UINT)
+        if (l.encoding == IR_UINT)
             texel.u[c] = field;
-        else if (l.encoding == SINT)
+        else if (l.encoding == IR_SINT)
             texel.u[c] = (uint64_t)sign_extend(field, l.bits[c]);
         else if (l.shared_exponent)
             texel.f[c] = (double)field * shared_unit((int)get_field(bytes, SHARED_EXPONENT_OFFSET, 5));
@@ -357,7 +347,7 @@ ir_texel ir_texel_decode(shale_texel_format format, const void *bytes)
 
 void ir_texel_encode(shale_texel_format format, const ir_texel *texel, void *bytes)
 {
-    layout l = layout_of(format);
+    ir_texel_layout l = ir_texel_layout_of(format);
     memset(bytes, 0, l.size);
     if (l.shared_exponent) {
         encode_shared_exponent(&l, texel, bytes);
@@ -366,7 +356,7 @@ void ir_texel_encode(shale_texel_format format, const ir_texel *texel, void *byt
     for (uint32_t c = 0; c < 4; c++) {
         if (!l.bits[c])
             continue;
-        uint64_t field = l.encoding == UINT || l.encoding == SINT
+        uint64_t field = l.encoding == IR_UINT || l.encoding == IR_SINT
                              ? saturate(l.encoding, texel->u[c], l.bits[c])
                              : encode_float(channel_encoding(&l, c), texel->f[c], l.bits[c]);
         add_field(bytes, l.offset[c], l.bits[c], field);

@@ -69,18 +69,17 @@ static void load_one_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, 
 {
     LLVMValueRef pointer = point_at_lane(c, a, lane, false);
     for (uint32_t i = 0; i < a->count; i++) {
-        parts[i] = ir_cpu_load(c, a->type, component_at(c, a, pointer, i));
+        parts[i] = a->is_fixed ? ir_cpu_load_fixed(c, a->type, pointer, i * ir_cpu_size_of(c, a->type))
+                               : ir_cpu_load(c, a->type, component_at(c, a, pointer, i));
         LLVMSetVolatile(parts[i], a->is_volatile);
     }
 }
 
-static void store_one_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, const LLVMValueRef *parts)
+static void store_one_lane(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts)
 {
-    LLVMValueRef pointer = point_at_lane(c, a, lane, true);
-    for (uint32_t i = 0; i < a->count; i++) {
-        LLVMValueRef part = ir_cpu_lane(c, parts[i], lane);
-        LLVMSetVolatile(ir_cpu_store(c, part, component_at(c, a, pointer, i)), a->is_volatile);
-    }
+    LLVMValueRef pointer = point_at_lane(c, a, NULL, true);
+    for (uint32_t i = 0; i < a->count; i++)
+        LLVMSetVolatile(ir_cpu_store(c, parts[i], component_at(c, a, pointer, i)), a->is_volatile);
 }
 
 static bool is_uniform(const ir_cpu_access *a)
@@ -111,6 +110,45 @@ static LLVMValueRef expect_row(ir_cpu *c, const ir_cpu_access *a, int32_t stride
     return ir_cpu_at(c, region.data, offset);
 }
 
+/*
+ * In the engine, a row that cannot be used as it is passes through the stack, with a call to fill or empty that.
+ * This needs far less code than any other slow way.
+ */
+static bool can_be_staged(const ir_cpu *c, const ir_cpu_access *a)
+{
+    return c->program->runs_here && !c->program->is_only_shown && a->first && !a->by_address &&
+           (uint32_t)a->stride * c->width <= IR_CPU_STAGE_SIZE && (uint32_t)a->stride >= size_of(c, a);
+}
+
+static LLVMValueRef stage_of(ir_cpu *c)
+{
+    if (!c->stage)
+        c->stage = ir_cpu_variable(c, LLVMArrayType2(c->mask_type, IR_CPU_STAGE_SIZE / 4 / c->width));
+    return c->stage;
+}
+
+static void call_stager(ir_cpu *c, const ir_cpu_access *a, ir_cpu_stager stager, LLVMValueRef mask)
+{
+    LLVMValueRef form = ir_cpu_u32(c, (uint32_t)a->stride << IR_CPU_STRIDE_SHIFT | size_of(c, a));
+    LLVMValueRef lanes = ir_cpu_bits(c, mask);
+    ir_cpu_call_function(c, (uintptr_t)stager,
+                         IR_LLVM_VALUES(stage_of(c), a->region.data, a->region.size, a->first, form, lanes));
+}
+
+/* Joins the slow block, and gives the pointer to load from. */
+static LLVMValueRef fill_stage(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef pointer, LLVMBasicBlockRef slow)
+{
+    LLVMBasicBlockRef fast = LLVMGetInsertBlock(c->b);
+    LLVMBasicBlockRef joined = ir_llvm_block(c->t, "row");
+    LLVMBuildBr(c->b, joined);
+    LLVMPositionBuilderAtEnd(c->b, slow);
+    call_stager(c, a, ir_cpu_fill_stage, LLVMConstAllOnes(c->mask_type));
+    ir_cpu_go_to(c, joined);
+    LLVMValueRef phi = LLVMBuildPhi(c->b, c->pointer, "");
+    LLVMAddIncoming(phi, (LLVMValueRef[]){pointer, c->stage}, (LLVMBasicBlockRef[]){fast, slow}, 2);
+    return phi;
+}
+
 static LLVMValueRef concatenate(ir_cpu *c, LLVMValueRef *pieces, uint32_t count)
 {
     for (; count > 1; count /= 2)
@@ -127,6 +165,67 @@ static void deinterleave(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef whole, 
         parts[i] = step == 1 ? whole
                              : LLVMBuildShuffleVector(c->b, whole, LLVMGetPoison(LLVMTypeOf(whole)),
                                                       ir_cpu_steps(c->t->i32, i, step, c->width), "");
+}
+
+/* Vectors of words go between memory and lanes four or eight lanes at a time. LLVM finds no such short way itself. */
+static bool moves_in_squares(const ir_cpu *c, const ir_cpu_access *a)
+{
+    return a->count >= 3 && ir_cpu_size_of(c, a->type) == 4;
+}
+
+/* Transposes the square of four by four in each half of the rows. */
+static void transpose(ir_cpu *c, LLVMValueRef rows[4])
+{
+    static const uint8_t patterns[2][4] = {{0, 4, 1, 5}, {0, 1, 4, 5}};
+    uint32_t width = ir_llvm_width(rows[0]);
+    for (uint32_t round = 0; round < 2; round++) {
+        LLVMValueRef old[] = {rows[0], rows[1 + round], rows[2 - round], rows[3]};
+        for (uint32_t i = 0; i < 4; i++) {
+            uint32_t lanes[8];
+            for (uint32_t k = 0; k < width; k++)
+                lanes[k] = patterns[round][k % 4] / 4 * width + patterns[round][k % 4] % 4 + i % 2 * 2 + k / 4 * 4;
+            rows[i] = ir_cpu_shuffle(c, old[i & 2], old[(i & 2) + 1], lanes, width);
+        }
+    }
+}
+
+static LLVMValueRef slice(ir_cpu *c, LLVMValueRef value, uint32_t first, uint32_t count)
+{
+    return LLVMBuildShuffleVector(c->b, value, LLVMGetPoison(LLVMTypeOf(value)),
+                                  ir_cpu_steps(c->t->i32, first, 1, count), "");
+}
+
+static void parts_from_vectors(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *vectors, LLVMValueRef *parts)
+{
+    uint32_t span = IR_MIN(c->width, 8);
+    LLVMValueRef pieces[4][IR_CPU_MOST_LANES / 4];
+    for (uint32_t first = 0; first < c->width; first += span) {
+        LLVMValueRef rows[4];
+        for (uint32_t i = 0; i < 4; i++) {
+            LLVMValueRef halves[2];
+            for (uint32_t k = 0; k < span / 4; k++)
+                halves[k] = slice(c, vectors[first + i + 4 * k], 0, 4);
+            rows[i] = concatenate(c, halves, span / 4);
+        }
+        transpose(c, rows);
+        for (uint32_t i = 0; i < 4; i++)
+            pieces[i][first / span] = rows[i];
+    }
+    for (uint32_t i = 0; i < a->count; i++)
+        parts[i] = concatenate(c, pieces[i], c->width / span);
+}
+
+static void vectors_from_parts(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts, LLVMValueRef *vectors)
+{
+    uint32_t span = IR_MIN(c->width, 8);
+    for (uint32_t first = 0; first < c->width; first += span) {
+        LLVMValueRef rows[4];
+        for (uint32_t i = 0; i < 4; i++)
+            rows[i] = slice(c, ir_cpu_spread(c, parts[IR_MIN(i, a->count - 1)]), first, span);
+        transpose(c, rows);
+        for (uint32_t lane = 0; lane < span; lane++)
+            vectors[first + lane] = slice(c, rows[lane % 4], lane / 4 * 4, a->count);
+    }
 }
 
 static LLVMValueRef interleave(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts)
@@ -146,7 +245,10 @@ static void load_from_each(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *poin
     if (a->count > 1) {
         for (uint32_t i = 0; i < c->width; i++)
             pointers[i] = ir_cpu_load(c, LLVMVectorType(a->type, a->count), pointers[i]);
-        deinterleave(c, a, concatenate(c, pointers, c->width), a->count, parts);
+        if (moves_in_squares(c, a))
+            parts_from_vectors(c, a, pointers, parts);
+        else
+            deinterleave(c, a, concatenate(c, pointers, c->width), a->count, parts);
         return;
     }
     parts[0] = LLVMGetPoison(LLVMVectorType(a->type, c->width));
@@ -163,6 +265,17 @@ static LLVMBasicBlockRef load_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRe
     uint64_t size = (uint64_t)(c->width - 1) * stride + (is_dense ? stride : size_of(c, a));
     LLVMBasicBlockRef slow = NULL;
     LLVMValueRef pointer = expect_row(c, a, (int32_t)stride, size, ir_llvm_int(c->t->i1, 1), &slow);
+    if (slow && can_be_staged(c, a)) {
+        pointer = fill_stage(c, a, pointer, slow);
+        slow = NULL;
+    }
+    if (is_dense && step == 4 && moves_in_squares(c, a)) {
+        LLVMValueRef vectors[IR_CPU_MOST_LANES];
+        for (uint32_t i = 0; i < c->width; i++)
+            vectors[i] = ir_cpu_load(c, LLVMVectorType(a->type, 4), ir_cpu_at(c, pointer, ir_cpu_u64(c, i * stride)));
+        parts_from_vectors(c, a, vectors, parts);
+        return slow;
+    }
     if (is_dense) {
         deinterleave(c, a, ir_cpu_load(c, LLVMVectorType(a->type, step * c->width), pointer), step, parts);
         return slow;
@@ -197,6 +310,40 @@ static void gather(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
 
 /* ---- The slow way */
 
+/* A vector goes to the stack before a loop over its lanes, or LLVM would store it again on every trip. */
+static LLVMValueRef park(ir_cpu *c, LLVMValueRef value)
+{
+    if (!value || !ir_llvm_width(value))
+        return value;
+    LLVMValueRef variable = ir_cpu_variable(c, LLVMTypeOf(value));
+    LLVMBuildStore(c->b, value, variable);
+    return variable;
+}
+
+static LLVMValueRef fetch(ir_cpu *c, LLVMValueRef parked, LLVMValueRef lane)
+{
+    if (!parked || !LLVMIsAAllocaInst(parked))
+        return parked;
+    LLVMTypeRef type = LLVMGetElementType(LLVMGetAllocatedType(parked));
+    return ir_cpu_load(c, type, LLVMBuildGEP2(c->b, type, parked, &lane, 1, ""));
+}
+
+static void store_in_turn(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts)
+{
+    LLVMValueRef places = a->first && !a->is_private ? NULL : park(c, a->place);
+    LLVMValueRef parked[MOST_COMPONENTS];
+    for (uint32_t i = 0; i < a->count; i++)
+        parked[i] = park(c, parts[i]);
+    ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, c->mask);
+    ir_cpu_access own = *a;
+    own.place = fetch(c, places, loop.lane);
+    LLVMValueRef pointer = point_at_lane(c, &own, loop.lane, true);
+    for (uint32_t i = 0; i < a->count; i++)
+        LLVMSetVolatile(ir_cpu_store(c, fetch(c, parked[i], loop.lane), component_at(c, a, pointer, i)),
+                        a->is_volatile);
+    ir_cpu_end_lanes(c, &loop);
+}
+
 static void load_in_turn(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
 {
     LLVMTypeRef type = LLVMVectorType(a->type, c->width);
@@ -216,15 +363,12 @@ typedef enum way { GATHER, LOAD_IN_TURN, STORE_IN_TURN } way;
 
 static void build_way(ir_cpu *c, const ir_cpu_access *a, way how, LLVMValueRef *parts)
 {
-    if (how == GATHER) {
+    if (how == GATHER)
         gather(c, a, parts);
-    } else if (how == LOAD_IN_TURN) {
+    else if (how == LOAD_IN_TURN)
         load_in_turn(c, a, parts);
-    } else {
-        ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, c->mask);
-        store_one_lane(c, a, loop.lane, parts);
-        ir_cpu_end_lanes(c, &loop);
-    }
+    else
+        store_in_turn(c, a, parts);
 }
 
 enum { MOST_INPUTS = 7 + MOST_COMPONENTS };
@@ -345,30 +489,85 @@ void ir_cpu_load_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     }
 }
 
+static void store_at_each(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef pointer, uint32_t stride,
+                          const LLVMValueRef *parts)
+{
+    LLVMValueRef vectors[IR_CPU_MOST_LANES];
+    if (moves_in_squares(c, a))
+        vectors_from_parts(c, a, parts, vectors);
+    for (uint32_t lane = 0; lane < c->width; lane++) {
+        LLVMValueRef own = ir_cpu_at(c, pointer, ir_cpu_u64(c, (uint64_t)lane * stride));
+        if (moves_in_squares(c, a))
+            ir_cpu_store(c, vectors[lane], own);
+        for (uint32_t i = 0; !moves_in_squares(c, a) && i < a->count; i++) {
+            LLVMValueRef part = ir_cpu_lane(c, parts[i], ir_cpu_u32(c, lane));
+            ir_cpu_store(c, part, component_at(c, a, own, i));
+        }
+    }
+}
+
+/* A masked store is much slower than a plain one. */
+static void store_active(ir_cpu *c, LLVMValueRef pointer, LLVMValueRef mask, LLVMValueRef value)
+{
+    LLVMBasicBlockRef partly = ir_cpu_expect(c, ir_cpu_all(c, mask));
+    LLVMBasicBlockRef joined = ir_llvm_block(c->t, "masked");
+    ir_cpu_store(c, value, pointer);
+    LLVMBuildBr(c->b, joined);
+    LLVMPositionBuilderAtEnd(c->b, partly);
+    ir_llvm_intrinsic(c->t, "llvm.masked.store", IR_LLVM_TYPES(LLVMTypeOf(value), c->pointer),
+                      IR_LLVM_VALUES(value, pointer, ir_cpu_u32(c, 1), ir_cpu_booleans(c, mask)));
+    ir_cpu_go_to(c, joined);
+}
+
+static void store_all(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef pointer, uint32_t stride,
+                      const LLVMValueRef *parts)
+{
+    if (stride == size_of(c, a) && !(a->count == 4 && moves_in_squares(c, a)))
+        ir_cpu_store(c, interleave(c, a, parts), pointer);
+    else
+        store_at_each(c, a, pointer, stride, parts);
+}
+
+static void store_by_stage(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef mask, const LLVMValueRef *parts)
+{
+    LLVMValueRef offset = offset_in(c, a, a->region, a->first);
+    LLVMValueRef limit = limit_of(c, a->region, (uint64_t)(c->width - 1) * (uint32_t)a->stride + size_of(c, a));
+    LLVMValueRef is_whole = LLVMBuildICmp(c->b, LLVMIntULT, offset, limit, "");
+    is_whole = LLVMBuildAnd(c->b, is_whole, ir_cpu_all(c, mask), "");
+    LLVMValueRef pointer = ir_cpu_at(c, a->region.data, offset);
+    store_all(c, a, LLVMBuildSelect(c->b, is_whole, pointer, stage_of(c), ""), (uint32_t)a->stride, parts);
+    LLVMBasicBlockRef slow = ir_cpu_expect(c, is_whole);
+    LLVMBasicBlockRef done = LLVMGetInsertBlock(c->b);
+    LLVMPositionBuilderAtEnd(c->b, slow);
+    call_stager(c, a, ir_cpu_empty_stage, mask);
+    ir_cpu_go_to(c, done);
+}
+
 /* No other thread can see private memory, so inactive lanes may write back what is there. */
 static LLVMBasicBlockRef store_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef mask, const LLVMValueRef *parts)
 {
     uint32_t stride = a->first ? (uint32_t)a->stride : size_of(c, a);
     bool is_dense = stride == size_of(c, a);
-    bool blends = is_dense && a->is_private && mask != LLVMConstAllOnes(c->mask_type);
+    bool is_partial = mask != LLVMConstAllOnes(c->mask_type);
+    bool blends = is_partial && is_dense && a->is_private;
+    bool masks = is_partial && is_dense && !blends && c->has_masked_stores && c->has_irregular_masks && a->count == 1 &&
+                 stride >= 4;
     LLVMBasicBlockRef slow = NULL;
+    if (!a->is_private && !masks && can_be_staged(c, a)) {
+        store_by_stage(c, a, mask, parts);
+        return NULL;
+    }
     LLVMValueRef pointer = expect_row(c, a, (int32_t)stride, (uint64_t)(c->width - 1) * stride + size_of(c, a),
-                                      blends ? ir_llvm_int(c->t->i1, 1) : ir_cpu_all(c, mask), &slow);
-    for (uint32_t lane = 0; !is_dense && lane < c->width; lane++) {
-        LLVMValueRef own = ir_cpu_at(c, pointer, ir_cpu_u64(c, (uint64_t)lane * stride));
-        for (uint32_t i = 0; i < a->count; i++) {
-            LLVMValueRef part = ir_cpu_lane(c, parts[i], ir_cpu_u32(c, lane));
-            ir_cpu_store(c, part, component_at(c, a, own, i));
-        }
-    }
-    if (!is_dense)
-        return slow;
-    LLVMValueRef whole = interleave(c, a, parts);
-    if (blends) {
+                                      blends || masks ? ir_llvm_int(c->t->i1, 1) : ir_cpu_all(c, mask), &slow);
+    if (masks) {
+        store_active(c, pointer, mask, ir_cpu_spread(c, parts[0]));
+    } else if (blends) {
+        LLVMValueRef whole = interleave(c, a, parts);
         LLVMValueRef active = ir_cpu_booleans(c, interleave(c, a, (LLVMValueRef[]){mask, mask, mask, mask}));
-        whole = LLVMBuildSelect(c->b, active, whole, ir_cpu_load(c, LLVMTypeOf(whole), pointer), "");
+        ir_cpu_store(c, LLVMBuildSelect(c->b, active, whole, ir_cpu_load(c, LLVMTypeOf(whole), pointer), ""), pointer);
+    } else {
+        store_all(c, a, pointer, stride, parts);
     }
-    ir_cpu_store(c, whole, pointer);
     return slow;
 }
 
@@ -379,7 +578,7 @@ void ir_cpu_store_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     for (uint32_t i = 0; i < a->count; i++)
         is_same &= !ir_llvm_width(parts[i]);
     if (is_same) {
-        store_one_lane(c, a, NULL, parts);
+        store_one_lane(c, a, parts);
         return;
     }
     LLVMBasicBlockRef joined = NULL;
@@ -393,7 +592,12 @@ void ir_cpu_store_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     }
     LLVMValueRef active = c->mask;
     c->mask = mask;
-    take_way(c, *a, STORE_IN_TURN, parts);
+    if (joined && !a->is_private && can_be_staged(c, a)) {
+        store_all(c, a, stage_of(c), (uint32_t)a->stride, parts);
+        call_stager(c, a, ir_cpu_empty_stage, mask);
+    } else {
+        take_way(c, *a, STORE_IN_TURN, parts);
+    }
     c->mask = active;
     if (joined)
         ir_cpu_go_to(c, joined);
@@ -439,27 +643,37 @@ static LLVMValueRef updated(ir_cpu *c, ir_atomic atomic, LLVMValueRef old, LLVMV
     return value ? value : old;
 }
 
-/* A vector goes to the stack before a loop over its lanes, or LLVM would store it again on every trip. */
-static LLVMValueRef park(ir_cpu *c, LLVMValueRef value)
+static LLVMValueRef update_one_lane(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef lane, ir_atomic atomic,
+                                    LLVMValueRef value, LLVMValueRef comparator)
 {
-    if (!value || !ir_llvm_width(value))
-        return value;
-    LLVMValueRef variable = ir_cpu_variable(c, LLVMTypeOf(value));
-    LLVMBuildStore(c->b, value, variable);
-    return variable;
+    if (!a->is_private)
+        ir_cpu_store(c, LLVMConstNull(a->type), c->sink);
+    LLVMValueRef pointer = point_at_lane(c, a, lane, true);
+    if (!a->is_private)
+        return update_atomically(c, pointer, a->type, atomic, value, comparator);
+    LLVMValueRef old = ir_cpu_load(c, a->type, pointer);
+    ir_cpu_store(c, updated(c, atomic, old, value, comparator), pointer);
+    return old;
 }
 
-static LLVMValueRef fetch(ir_cpu *c, LLVMValueRef parked, LLVMValueRef lane)
+/* Where all lanes go to one place, their values are joined first, and a scan tells each what it would have read. */
+static LLVMValueRef update_together(ir_cpu *c, const ir_cpu_access *a, ir_atomic atomic, LLVMValueRef value)
 {
-    if (!parked || !LLVMIsAAllocaInst(parked))
-        return parked;
-    LLVMTypeRef type = LLVMGetElementType(LLVMGetAllocatedType(parked));
-    return ir_cpu_load(c, type, LLVMBuildGEP2(c->b, type, parked, &lane, 1, ""));
+    static const ir_op joins[] = {IR_OP_GROUP_IADD, IR_OP_GROUP_SMIN, IR_OP_GROUP_UMIN, IR_OP_GROUP_SMAX,
+                                  IR_OP_GROUP_UMAX, IR_OP_GROUP_IAND, IR_OP_GROUP_IOR,  IR_OP_GROUP_IXOR};
+    ir_op join = joins[atomic - IR_ATOMIC_IADD];
+    LLVMValueRef mask = a->is_private ? c->mask : ir_cpu_writers(c);
+    LLVMValueRef total = ir_cpu_reduce(c, join, SpvGroupOperationReduce, value, mask);
+    LLVMValueRef old = update_one_lane(c, a, NULL, atomic, total, NULL);
+    LLVMValueRef before = ir_cpu_reduce(c, join, SpvGroupOperationExclusiveScan, value, mask);
+    return updated(c, atomic, ir_cpu_spread(c, old), before, NULL);
 }
 
 LLVMValueRef ir_cpu_update_lanes(ir_cpu *c, const ir_cpu_access *a, ir_atomic atomic, LLVMValueRef value,
                                  LLVMValueRef comparator)
 {
+    if (is_uniform(a) && !a->images && atomic >= IR_ATOMIC_IADD && atomic <= IR_ATOMIC_XOR)
+        return update_together(c, a, atomic, value);
     LLVMTypeRef type = LLVMVectorType(a->type, c->width);
     LLVMValueRef results = ir_cpu_variable(c, type);
     LLVMBuildStore(c->b, LLVMConstNull(type), results);
@@ -467,18 +681,11 @@ LLVMValueRef ir_cpu_update_lanes(ir_cpu *c, const ir_cpu_access *a, ir_atomic at
     value = park(c, value);
     comparator = park(c, comparator);
     ir_cpu_lane_loop loop = ir_cpu_begin_lanes(c, value && !a->is_private ? ir_cpu_writers(c) : c->mask);
-    if (!a->is_private)
-        ir_cpu_store(c, LLVMConstNull(a->type), c->sink);
     ir_cpu_access own = *a;
     own.place = fetch(c, places, loop.lane);
-    LLVMValueRef pointer = point_at_lane(c, &own, loop.lane, true);
     value = fetch(c, value, loop.lane);
     comparator = fetch(c, comparator, loop.lane);
-    LLVMValueRef old = a->is_private ? ir_cpu_load(c, a->type, pointer)
-                                     : update_atomically(c, pointer, a->type, atomic, value, comparator);
-    if (a->is_private)
-        ir_cpu_store(c, updated(c, atomic, old, value, comparator), pointer);
-    ir_cpu_set_lane(c, &loop, results, old);
+    ir_cpu_set_lane(c, &loop, results, update_one_lane(c, &own, loop.lane, atomic, value, comparator));
     ir_cpu_end_lanes(c, &loop);
     return ir_cpu_read(c, results);
 }

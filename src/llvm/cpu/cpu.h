@@ -13,6 +13,7 @@ typedef struct ir_lane_facts {
     int32_t stride;      /* Lane i holds lane 0's value plus i times this, which may wrap. 0 if it is uniform. */
     uint8_t zeros;       /* Low bits of lane 0's value that are 0. */
     bool is_from_memory; /* It varies with data, so that no pattern is to be expected. */
+    bool is_regular;     /* A test that compares strides, and so nearly always treats all lanes alike. */
     ir_id parameter;     /* The kernel's pointer that it probably points into. */
     uint64_t most;       /* As an unsigned number. */
 } ir_lane_facts;
@@ -45,17 +46,19 @@ typedef struct ir_cpu {
     LLVMBuilderRef b;
     ir_cpu_program *program;
     uint32_t width, subgroups;
-    bool is_checked, is_x86, shares_slow_ways;
+    bool is_checked, is_x86, has_masked_stores, shares_slow_ways;
+    bool has_irregular_masks; /* Some lanes part for another reason than an end of their range. */
 
     ir_divergence divergence;
     ir_lane_facts *facts;
+    uint8_t *uses;             /* By id: 0, 1, or 2 for more. */
     LLVMValueRef *first_lanes; /* By id: lane 0 of a value that has a stride. */
 
     LLVMTypeRef pointer, mask_type;
     LLVMValueRef function, parameters[IR_CPU_PARAMETERS];
     LLVMValueRef mask;    /* The active lanes, as 32 bits of ones each: that is what vector comparisons give. */
     LLVMValueRef helpers; /* In a fragment shader, a variable with such a mask. */
-    LLVMValueRef zeros, sink, constants, variables, rows;
+    LLVMValueRef zeros, sink, constants, variables, rows, stage;
 
     ir_cpu_target **targets;             /* By id. */
     IR_ARRAY(LLVMBasicBlockRef) resumes; /* The block after each barrier. Its one predecessor ends at the barrier. */
@@ -123,6 +126,8 @@ uint32_t ir_cpu_size_of(const ir_cpu *c, LLVMTypeRef type);
 
 /* Goes on in a new block where `usual` holds, and gives the block for where it does not. */
 LLVMBasicBlockRef ir_cpu_expect(ir_cpu *c, LLVMValueRef usual);
+/* For the branch that repeats a loop. */
+void ir_cpu_keep_rolled(ir_cpu *c, LLVMValueRef branch);
 void ir_cpu_go_to(ir_cpu *c, LLVMBasicBlockRef block);
 
 /* A loop over the lanes of a mask. */
@@ -135,6 +140,8 @@ ir_cpu_lane_loop ir_cpu_begin_lanes(ir_cpu *c, LLVMValueRef mask);
 void ir_cpu_set_lane(ir_cpu *c, const ir_cpu_lane_loop *loop, LLVMValueRef variable, LLVMValueRef scalar);
 void ir_cpu_end_lanes(ir_cpu *c, const ir_cpu_lane_loop *loop);
 
+/* A function of this library that gives nothing. */
+void ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMValueRef *arguments, uint32_t count);
 /* Has a function of calls.c do the instruction, and gives `count` components of this type. */
 void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef mask, LLVMTypeRef type,
                         LLVMValueRef *results, uint32_t count);
@@ -186,6 +193,7 @@ typedef struct ir_cpu_access {
     LLVMValueRef images; /* The same for an atomic, as handles. */
     bool by_address;
     bool is_private; /* Only this thread uses the memory, and every place is inside it or its margins. */
+    bool is_fixed;   /* Nothing changes it during a dispatch. */
     bool is_volatile, is_scattered;
     LLVMValueRef place; /* An offset or an address. */
     LLVMValueRef first; /* NULL, or lane 0's place, which the others follow at `stride`. */
@@ -208,6 +216,11 @@ bool ir_cpu_translate_subgroup(ir_cpu *c, ir_id id);
 bool ir_cpu_translate_stage(ir_cpu *c, ir_id id);
 bool ir_cpu_translate_image(ir_cpu *c, ir_id id);
 LLVMValueRef ir_cpu_math(ir_llvm *t, ir_id id, LLVMValueRef *operands);
+
+/* ---- subgroups.c */
+
+/* `op` is a group operation, and `kind` says whether it reduces or scans. Only the lanes of the mask take part. */
+LLVMValueRef ir_cpu_reduce(ir_cpu *c, ir_op op, uint32_t kind, LLVMValueRef value, LLVMValueRef mask);
 
 /* ---- images.c */
 

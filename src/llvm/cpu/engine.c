@@ -55,7 +55,16 @@ static void load_object(engine *e)
 {
     /* The program may not have loaded them where all can see. The second has the conversions of halves. */
     static const char libraries[][16] = {"libm.so.6", "libgcc_s.so.1"};
-    check_orc(e, LLVMOrcCreateLLJIT(&e->jit, NULL));
+    /* ORC only links, but would otherwise examine the processor again. This disposes of the machine. */
+    LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+    LLVMTargetMachineRef machine = e->translation.machine;
+    char *triple = LLVMGetTargetMachineTriple(machine);
+    machine = LLVMCreateTargetMachine(LLVMGetTargetMachineTarget(machine), triple, "", "", LLVMCodeGenLevelNone,
+                                      LLVMRelocPIC, LLVMCodeModelDefault);
+    LLVMDisposeMessage(triple);
+    LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(builder,
+                                                  LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine));
+    check_orc(e, LLVMOrcCreateLLJIT(&e->jit, builder));
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(e->jit), ignore_error, NULL);
     LLVMOrcJITDylibRef code = LLVMOrcLLJITGetMainJITDylib(e->jit);
     for (uint32_t i = 0; i < IR_COUNT_OF(libraries); i++) {
@@ -94,6 +103,7 @@ static void build(void *argument)
     ir_llvm_emit(&e->translation, SHALE_LLVM_OBJECT);
     p->resources.items = lasting_copy(&e->context, p->resources.items, p->resources.count, sizeof *p->resources.items);
     p->ports.items = lasting_copy(&e->context, p->ports.items, p->ports.count, sizeof *p->ports.items);
+    p->sites.items = lasting_copy(&e->context, p->sites.items, p->sites.count, sizeof *p->sites.items);
     load_object(e);
     e->function = (ir_cpu_function)find_symbol(e, SYMBOL);
     e->variables = p->variables_size ? (void *)find_symbol(e, IR_CPU_VARIABLES) : NULL;

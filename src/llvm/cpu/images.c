@@ -1,11 +1,10 @@
 /*
  * Image instructions. Texels of a 2D image in a common format are plain memory accesses, once a test has shown that
- * the bound image has the format that is expected; so is the commonest sampling. All else calls the interpreter's code
- * for each lane.
+ * the bound image has the format that is expected. All else is a call into this library.
  */
-#include "interp/image.h"
 #include "ir/notes.h"
 #include "llvm/cpu/cpu.h"
+#include "llvm/cpu/texels.h"
 
 enum { R32G32_UINT = 101, R32G32_SINT, R32G32_SFLOAT };
 
@@ -169,101 +168,6 @@ static LLVMBasicBlockRef access_directly(ir_cpu *c, ir_id id, const layout *l, L
     return other;
 }
 
-/* ---- Sampling: one level of RGBA8, with one filter, that repeats or clamps */
-
-static bool may_sample_directly(ir_cpu *c, ir_id id)
-{
-    const ir_module *m = c->m;
-    ir_op op = ir_op_of(m, id);
-    if (op != IR_OP_SAMPLE && op != IR_OP_SAMPLE_LOD)
-        return false;
-    for (uint32_t i = 2; i < ir_operand_count(m, id); i++)
-        if (ir_literal(m, id, i + 1) < IR_SOURCE_BIAS || ir_literal(m, id, i + 1) > IR_SOURCE_DDY)
-            return false;
-    ir_shape coordinate = ir_shape_of(m, ir_operand(m, id, 1));
-    return is_plain_2d(m, ir_operand(m, ir_type_of(m, ir_operand(m, id, 0)), 0)) &&
-           !ir_llvm_width(ir_llvm_operand(c->t, id, 0)) &&
-           ir_same_shape(ir_shape_of(m, id), (ir_shape){IR_KIND_FLOAT, 32, 4, 0}) && coordinate.kind == IR_KIND_FLOAT &&
-           coordinate.bits == 32 && coordinate.lanes >= 2;
-}
-
-typedef struct taps {
-    LLVMValueRef at[2], weight;
-} taps;
-
-/* `linear` is 1 or 0. With 0 the second tap has no weight. */
-static taps find_taps(ir_cpu *c, LLVMValueRef u, LLVMValueRef extent, LLVMValueRef repeats, LLVMValueRef linear)
-{
-    ir_llvm *t = c->t;
-    LLVMValueRef zero = ir_cpu_u32(c, 0);
-    LLVMValueRef last = LLVMBuildSub(c->b, extent, ir_cpu_u32(c, 1), "");
-    LLVMValueRef fraction = LLVMBuildFSub(c->b, u, ir_llvm_apply(t, "llvm.floor", &u, 1), "");
-    u = saturate(c, LLVMBuildSelect(c->b, repeats, fraction, u, ""));
-    u = ir_llvm_binary(t, LLVMFMul, u, LLVMBuildUIToFP(c->b, extent, t->f32, ""));
-    u = ir_llvm_binary(t, LLVMFSub, u, LLVMBuildFMul(c->b, linear, ir_llvm_float(t->f32, 0.5), ""));
-    LLVMValueRef whole = ir_llvm_apply(t, "llvm.floor", &u, 1);
-    taps result = {.weight = ir_llvm_binary(t, LLVMFMul, LLVMBuildFSub(c->b, u, whole, ""), linear)};
-    LLVMValueRef first = LLVMBuildFPToSI(c->b, whole, ir_llvm_type_like(t->i32, u), "");
-    first = ir_llvm_select(t, ir_llvm_compare(t, LLVMIntSGT, first, last), last, first);
-    LLVMValueRef second = ir_llvm_binary(t, LLVMAdd, first, ir_cpu_u32(c, 1));
-    LLVMValueRef before = LLVMBuildSelect(c->b, repeats, last, zero, "");
-    LLVMValueRef after = LLVMBuildSelect(c->b, repeats, zero, last, "");
-    result.at[0] = ir_llvm_select(t, ir_llvm_compare(t, LLVMIntSLT, first, zero), before, first);
-    result.at[1] = ir_llvm_select(t, ir_llvm_compare(t, LLVMIntSGT, second, last), after, second);
-    return result;
-}
-
-static void blend(ir_cpu *c, LLVMValueRef a[4], const LLVMValueRef b[4], LLVMValueRef weight)
-{
-    for (uint32_t i = 0; i < 4; i++) {
-        LLVMValueRef operands[] = {LLVMBuildFSub(c->b, b[i], a[i], ""), weight, a[i]};
-        ir_llvm_unify(c->t, operands, 3);
-        a[i] = ir_llvm_apply(c->t, "llvm.fmuladd", operands, 3);
-    }
-}
-
-/* Gives the block for other images and samplers. */
-static LLVMBasicBlockRef sample_directly(ir_cpu *c, ir_id id, LLVMValueRef parts[4])
-{
-    ir_llvm *t = c->t;
-    LLVMValueRef handle = ir_llvm_operand(t, id, 0);
-    LLVMValueRef image = binding_of(c, handle);
-    LLVMValueRef sampler = binding_of(c, LLVMBuildLShr(c->b, handle, ir_cpu_u32(c, IR_CPU_SAMPLER_SHIFT), ""));
-    LLVMValueRef suits = ir_cpu_load_fixed(c, t->i8, image, offsetof(ir_cpu_image, is_plain_texture));
-    suits =
-        LLVMBuildAnd(c->b, suits, ir_cpu_load_fixed(c, t->i8, sampler, offsetof(ir_cpu_image, is_plain_sampler)), "");
-    LLVMBasicBlockRef other = ir_cpu_expect(c, LLVMBuildIsNotNull(c->b, suits, ""));
-
-    LLVMValueRef linear = ir_cpu_load_fixed(c, t->i32, sampler, offsetof(ir_binding, sampler.mag_filter));
-    linear = LLVMBuildSIToFP(c->b, linear, t->f32, "");
-    LLVMValueRef width = FIELD(c, image, t->i32, width);
-    taps axes[2];
-    for (uint32_t i = 0; i < 2; i++) {
-        size_t mode = offsetof(ir_binding, sampler.address) + i * sizeof(shale_address_mode);
-        LLVMValueRef repeats = LLVMBuildIsNull(c->b, ir_cpu_load_fixed(c, t->i32, sampler, mode), "");
-        LLVMValueRef extent = i ? FIELD(c, image, t->i32, height) : width;
-        axes[i] = find_taps(c, ir_cpu_spread(c, ir_llvm_part(t, ir_operand(c->m, id, 1), i)), extent, repeats, linear);
-    }
-    /* Every tap is inside the image, so none needs a check. */
-    ir_cpu_access access = {
-        .region.data = FIELD(c, image, c->pointer, data), .is_private = true, .type = t->i32, .count = 1};
-    LLVMValueRef texels[4][4];
-    for (uint32_t i = 0; i < 4; i++) {
-        LLVMValueRef index =
-            ir_llvm_binary(t, LLVMAdd, ir_llvm_binary(t, LLVMMul, axes[1].at[i / 2], width), axes[0].at[i % 2]);
-        access.place = ir_llvm_binary(t, LLVMShl, index, ir_cpu_u32(c, 2));
-        access.is_scattered = true;
-        ir_cpu_load_lanes(c, &access, texels[i]);
-        decode(c, &layouts[0], texels[i]);
-        if (i % 2)
-            blend(c, texels[i - 1], texels[i], axes[0].weight);
-    }
-    blend(c, texels[0], texels[2], axes[1].weight);
-    for (uint32_t i = 0; i < 4; i++)
-        parts[i] = texels[0][i];
-    return other;
-}
-
 /* ---- Instructions */
 
 static void call_texture(ir_cpu *c, ir_id id, LLVMValueRef *parts)
@@ -281,11 +185,11 @@ static void translate_texture(ir_cpu *c, ir_id id)
     ir_shape shape = ir_shape_of(c->m, id);
     const layout *l = op >= IR_OP_FETCH && c->program->runs_here ? expected_layout(c, id) : NULL;
     LLVMValueRef parts[IR_MAX_LANES];
-    if (!l && !(c->program->runs_here && may_sample_directly(c, id))) {
+    if (!l) {
         call_texture(c, id, parts);
     } else {
         LLVMValueRef variables[4];
-        LLVMBasicBlockRef other = l ? access_directly(c, id, l, parts) : sample_directly(c, id, parts);
+        LLVMBasicBlockRef other = access_directly(c, id, l, parts);
         LLVMBasicBlockRef joined = ir_llvm_block(c->t, "texel");
         for (uint32_t i = 0; i < shape.lanes; i++) {
             variables[i] = ir_cpu_variable(c, LLVMVectorType(ir_llvm_element(parts[i]), c->width));

@@ -1,10 +1,11 @@
 /* Small steps on lanes, masks and memory. */
 #include "llvm/cpu/cpu.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
-enum { LONGEST_VECTOR = IR_CPU_MOST_LANES * IR_MAX_LANES, MOST_ROWS = 48 };
+enum { LONGEST_VECTOR = IR_CPU_MOST_LANES * IR_MAX_LANES, MOST_ROWS = 48, MOST_ARGUMENTS = 6 };
 
 LLVMValueRef ir_cpu_u32(const ir_cpu *c, uint64_t value)
 {
@@ -211,6 +212,18 @@ LLVMBasicBlockRef ir_cpu_expect(ir_cpu *c, LLVMValueRef usual)
     return slow;
 }
 
+/* LLVM would otherwise spend time on finding out that unrolling does not pay. */
+void ir_cpu_keep_rolled(ir_cpu *c, LLVMValueRef branch)
+{
+    static const char name[] = "llvm.loop.unroll.disable";
+    LLVMContextRef llvm = c->t->llvm;
+    LLVMMetadataRef text = LLVMMDStringInContext2(llvm, name, sizeof name - 1);
+    LLVMMetadataRef items[] = {LLVMTemporaryMDNode(llvm, NULL, 0), LLVMMDNodeInContext2(llvm, &text, 1)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, items, 2);
+    LLVMMetadataReplaceAllUsesWith(items[0], loop); /* Its first item must be itself. */
+    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(llvm, "llvm.loop", 9), LLVMMetadataAsValue(llvm, loop));
+}
+
 void ir_cpu_go_to(ir_cpu *c, LLVMBasicBlockRef block)
 {
     LLVMBuildBr(c->b, block);
@@ -247,7 +260,7 @@ void ir_cpu_end_lanes(ir_cpu *c, const ir_cpu_lane_loop *loop)
     LLVMValueRef rest = LLVMBuildAnd(c->b, loop->rest, LLVMBuildSub(c->b, loop->rest, ir_cpu_u32(c, 1), ""), "");
     LLVMBasicBlockRef last = LLVMGetInsertBlock(c->b);
     LLVMAddIncoming(loop->rest, &rest, &last, 1);
-    LLVMBuildCondBr(c->b, LLVMBuildIsNotNull(c->b, rest, ""), loop->head, loop->end);
+    ir_cpu_keep_rolled(c, LLVMBuildCondBr(c->b, LLVMBuildIsNotNull(c->b, rest, ""), loop->head, loop->end));
     LLVMPositionBuilderAtEnd(c->b, loop->end);
 }
 
@@ -258,9 +271,23 @@ static LLVMTypeRef bits_type(const ir_cpu *c, LLVMTypeRef scalar)
     return scalar == c->t->i1 ? scalar : LLVMIntTypeInContext(c->t->llvm, 8 * ir_cpu_size_of(c, scalar));
 }
 
+static LLVMTypeRef row_type(const ir_cpu *c, LLVMTypeRef scalar)
+{
+    return ir_cpu_size_of(c, scalar) > 4 ? c->t->i64 : c->t->i32;
+}
+
 static LLVMValueRef row_at(ir_cpu *c, uint32_t row)
 {
     return ir_cpu_at(c, c->rows, ir_cpu_u64(c, row * sizeof(ir_cpu_row)));
+}
+
+void ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMValueRef *arguments, uint32_t count)
+{
+    LLVMTypeRef types[MOST_ARGUMENTS];
+    for (uint32_t i = 0; i < count; i++)
+        types[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(c->t->llvm), types, count, false);
+    LLVMBuildCall2(c->b, type, LLVMConstIntToPtr(ir_cpu_u64(c, address), c->pointer), arguments, count, "");
 }
 
 void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef mask, LLVMTypeRef type,
@@ -279,23 +306,27 @@ void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef 
             LLVMValueRef part = ir_llvm_part(t, operand, k);
             if (row == MOST_ROWS || count > IR_CPU_RESULT_ROWS)
                 ir_llvm_refuse(t, id);
-            part = ir_cpu_resize(c, ir_cpu_bitcast(c, part, bits_type(c, ir_llvm_element(part))), t->i64);
+            part = ir_cpu_bitcast(c, part, bits_type(c, ir_llvm_element(part)));
+            part = ir_cpu_resize(c, part, row_type(c, ir_llvm_element(part)));
             part = ir_cpu_spread(c, part);
             ir_cpu_store(c, part, row_at(c, row++));
         }
     }
-    LLVMTypeRef nothing = LLVMVoidTypeInContext(t->llvm);
-    LLVMTypeRef signature =
-        LLVMFunctionType(nothing, IR_LLVM_TYPES(c->pointer, c->pointer, t->i32, t->i32, c->pointer), false);
+    uint32_t which = id;
+    if (helper == ir_cpu_call_texture) {
+        which = c->program->sites.count;
+        IR_PUSH(t->context, &c->program->sites, ir_cpu_describe_site(c->m, id));
+        c->program->sites.items[which].has_one_handle = !ir_llvm_width(ir_llvm_operand(t, id, 0));
+    }
     LLVMValueRef arguments[] = {LLVMConstIntToPtr(ir_cpu_u64(c, (uintptr_t)c->program), c->pointer),
-                                c->parameters[IR_CPU_TABLE], ir_cpu_u32(c, id), ir_cpu_bits(c, mask), c->rows};
+                                c->parameters[IR_CPU_TABLE], ir_cpu_u32(c, which), ir_cpu_bits(c, mask), c->rows};
     if (c->program->is_only_shown)
-        ir_llvm_call(t, helper == ir_cpu_call_texture ? "shale.texture" : "shale.evaluate", nothing, arguments + 1, 4);
+        ir_llvm_call(t, helper == ir_cpu_call_texture ? "shale.texture" : "shale.evaluate",
+                     LLVMVoidTypeInContext(t->llvm), arguments + 1, 4);
     else
-        LLVMBuildCall2(c->b, signature, LLVMConstIntToPtr(ir_cpu_u64(c, (uintptr_t)helper), c->pointer), arguments, 5,
-                       "");
+        ir_cpu_call_function(c, (uintptr_t)helper, arguments, IR_COUNT_OF(arguments));
     for (uint32_t i = 0; i < count; i++) {
-        LLVMValueRef lanes = ir_cpu_load(c, LLVMVectorType(t->i64, c->width), row_at(c, i));
+        LLVMValueRef lanes = ir_cpu_load(c, LLVMVectorType(row_type(c, type), c->width), row_at(c, i));
         results[i] = ir_cpu_bitcast(c, ir_cpu_resize(c, lanes, bits_type(c, type)), type);
     }
 }

@@ -199,6 +199,28 @@ static LLVMValueRef divide(ir_cpu *c, ir_op op, LLVMValueRef x, LLVMValueRef y)
     return op == IR_OP_UDIV || op == IR_OP_SDIV ? quotient : LLVMBuildSub(b, x, LLVMBuildMul(b, quotient, y, ""), "");
 }
 
+static bool may_contract(ir_cpu *c, ir_id id)
+{
+    return ir_has_float_freedoms(&c->t->freedoms, c->m, id, IR_ALLOW_CONTRACT) && !ir_has_flag(c->m, id, IR_ROUNDING);
+}
+
+/* LLVM fuses only within a block, and each checked access ends one. */
+static LLVMValueRef fuse(ir_cpu *c, ir_id id, LLVMValueRef *operands)
+{
+    for (uint32_t side = 0; side < 2; side++) {
+        ir_id product = ir_operand(c->m, id, side);
+        if (ir_op_of(c->m, product) != IR_OP_FMUL || c->uses[product] > 1 || !may_contract(c, product) ||
+            !c->facts[product].stride)
+            continue;
+        LLVMValueRef x[] = {ir_llvm_operand(c->t, product, 0), ir_llvm_operand(c->t, product, 1), operands[!side]};
+        if (ir_op_of(c->m, id) == IR_OP_FSUB)
+            x[side ? 0 : 2] = LLVMBuildFNeg(c->b, x[side ? 0 : 2], "");
+        ir_llvm_unify(c->t, x, 3);
+        return multiply_add(c, x[0], x[1], x[2]);
+    }
+    return NULL;
+}
+
 LLVMValueRef ir_cpu_math(ir_llvm *t, ir_id id, LLVMValueRef *operands)
 {
     ir_cpu *c = t->target;
@@ -220,6 +242,8 @@ LLVMValueRef ir_cpu_math(ir_llvm *t, ir_id id, LLVMValueRef *operands)
         return LLVMBuildSelect(c->b,
                                LLVMBuildFCmp(c->b, op == IR_OP_FMIN ? LLVMRealOLT : LLVMRealOGT, operands[1], x, ""),
                                operands[1], x, "");
+    if ((op == IR_OP_FADD || op == IR_OP_FSUB) && shape.bits > 16 && may_contract(c, id))
+        return fuse(c, id, operands);
     if (op == IR_OP_FMA && t->stage != SpvExecutionModelKernel && shape.bits > 16)
         return ir_llvm_apply(t, "llvm.fmuladd", operands, 3);
     return NULL;

@@ -75,6 +75,7 @@ static void find_place(ir_cpu *c, ir_id id, ir_cpu_access *a)
         return;
     }
     a->is_volatile = ir_has_flag(c->m, id, IR_VOLATILE);
+    a->is_fixed = ir_has_flag(c->m, id, IR_READ_ONLY) && !a->is_volatile;
     place_at(c, a, place);
     if (a->by_address) {
         if (c->facts[place].parameter)

@@ -16,12 +16,6 @@ typedef struct ir_cpu_range {
     uint64_t size;
 } ir_cpu_range;
 
-typedef struct ir_cpu_image {
-    ir_binding binding;
-    shale_texel_format plain_format; /* Its format, if 32-bit offsets into rows of texels reach all its first level. */
-    bool is_plain_texture, is_plain_sampler; /* Both must hold for sampling without a call. */
-} ir_cpu_image;
-
 /* Runs the workgroups from `first` to before `end`, counted with x fastest. Each thread needs its own `work`. */
 typedef void (*ir_cpu_function)(const ir_cpu_range *table, const uint32_t groups[3], uint64_t first, uint64_t end,
                                 void *work);
@@ -49,6 +43,23 @@ typedef struct ir_cpu_port {
     bool is_output;
 } ir_cpu_port;
 
+/* An operand of an image instruction. */
+typedef struct ir_cpu_source {
+    ir_shape shape; /* Without lanes if it is absent. */
+    uint32_t row;   /* Of its first component. */
+} ir_cpu_source;
+
+/* An image instruction that calls ir_cpu_call_texture. */
+typedef struct ir_cpu_site {
+    ir_op op;
+    ir_cpu_source sources[IR_SOURCE_COUNT];
+    ir_texture_source offset; /* Whichever of the two it has. */
+    ir_shape texel;
+    uint32_t dim, axes; /* A cube has three. */
+    bool is_arrayed, is_multisampled, needs_sampler, has_one_handle;
+    bool is_common; /* All its numbers have 32 bits and the usual kind. */
+} ir_cpu_site;
+
 /* Such a shader runs one subgroup in each call. Its work memory begins with this. Masks have a bit for each lane. */
 typedef struct ir_cpu_stage_data {
     uint32_t launched, helpers;
@@ -72,11 +83,13 @@ typedef struct ir_cpu_program {
     _Atomic(const char *) problem; /* Set by the running code if a bound image does not suit it. */
 
     const ir_module *m;
+    bool has_avx2;
     uint32_t width, local_size[3];
     uint32_t table_size, variables_size;
     uint64_t work_size;
     IR_ARRAY(ir_cpu_resource) resources;
     IR_ARRAY(ir_cpu_port) ports;
+    IR_ARRAY(ir_cpu_site) sites;
 } ir_cpu_program;
 
 /* target.c: from an opened module to LLVM's, optimised. */
@@ -87,17 +100,34 @@ bool ir_cpu_declares_local_size(const ir_module *m, ir_id entry_point);
 /* header.c */
 void ir_cpu_write_header(ir_llvm *t, const ir_cpu_program *program, const char *symbol);
 
-/* ---- calls.c: what the code calls. Operands and results are rows of lanes, eight bytes each. */
+/* ---- calls.c: what the code calls. Operands and results are rows of lanes. */
 
-typedef uint64_t ir_cpu_row[IR_CPU_MOST_LANES];
-typedef void (*ir_cpu_helper)(ir_cpu_program *program, const ir_cpu_range *table, ir_id id, uint32_t lanes,
+typedef union ir_cpu_row {
+    uint32_t narrow[IR_CPU_MOST_LANES]; /* Of up to 32 bits. */
+    uint64_t wide[IR_CPU_MOST_LANES];
+} ir_cpu_row;
+
+typedef void (*ir_cpu_helper)(ir_cpu_program *program, const ir_cpu_range *table, uint32_t which, uint32_t lanes,
                               ir_cpu_row *rows);
 
 /* A handle has the image's table entry in its low half, and the sampler's in its high half. */
 enum { IR_CPU_SAMPLER_SHIFT = 16, IR_CPU_RESULT_ROWS = 4 };
 
+/*
+ * Copies those of some lanes that are inside the memory between it and a stage, in which they lie at the same stride.
+ * `form` has the stride above each lane's size in bytes. Filling gives the others zeros.
+ */
+typedef void (*ir_cpu_stager)(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t first, uint32_t form,
+                              uint32_t lanes);
+enum { IR_CPU_STAGE_SIZE = 2048, IR_CPU_STRIDE_SHIFT = 8 };
+
+void ir_cpu_fill_stage(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t first, uint32_t form, uint32_t lanes);
+void ir_cpu_empty_stage(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t first, uint32_t form, uint32_t lanes);
+
+ir_cpu_site ir_cpu_describe_site(const ir_module *m, ir_id id);
+
 /* After the result's rows comes one for each component of each operand, zero-extended. */
-void ir_cpu_call_texture(ir_cpu_program *program, const ir_cpu_range *table, ir_id id, uint32_t lanes,
+void ir_cpu_call_texture(ir_cpu_program *program, const ir_cpu_range *table, uint32_t site, uint32_t lanes,
                          ir_cpu_row *rows);
 void ir_cpu_call_evaluator(ir_cpu_program *program, const ir_cpu_range *table, ir_id id, uint32_t lanes,
                            ir_cpu_row *rows);

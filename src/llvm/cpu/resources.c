@@ -287,8 +287,8 @@ static bool read_argument(ir_cpu *c, ir_id id)
     ir_id parameter = find_argument(&(ir_measurer){.m = c->m, .rules = IR_RULES_OPENCL}, id, &offset);
     if (!parameter || !shape.kind)
         return parameter && !ir_is_pointer(c->m, id);
-    ir_cpu_access access = {.type = shape.kind == IR_KIND_BOOL ? c->t->i8 : ir_llvm_scalar_type(c->t, shape),
-                            .count = 1};
+    ir_cpu_access access = {
+        .type = shape.kind == IR_KIND_BOOL ? c->t->i8 : ir_llvm_scalar_type(c->t, shape), .is_fixed = true, .count = 1};
     access.region = ir_cpu_region_of_entry(c, ir_cpu_u32(c, ir_cpu_entry_of(c, parameter)));
     LLVMValueRef parts[IR_MAX_LANES];
     for (uint32_t i = 0; i < shape.lanes; i++) {

@@ -126,6 +126,18 @@ static bool follows_operands(const ir_module *m, ir_id id)
     return op >= IR_OP_CONSTRUCT && op <= IR_OP_SIGN_SELECT;
 }
 
+static bool is_regular_test(const ir_cpu *c, ir_id id)
+{
+    ir_op op = ir_op_of(c->m, id);
+    bool joins = op >= IR_OP_NOT && op <= IR_OP_OR;
+    bool is_regular = joins || (op >= IR_OP_IEQ && op <= IR_OP_SGE);
+    for (uint32_t i = 0; is_regular && i < ir_operand_count(c->m, id); i++) {
+        ir_lane_facts x = c->facts[ir_operand(c->m, id, i)];
+        is_regular = joins ? x.is_regular : x.stride != IR_NO_STRIDE;
+    }
+    return is_regular;
+}
+
 static ir_lane_facts facts_of(const ir_cpu *c, ir_id id)
 {
     const ir_module *m = c->m;
@@ -146,6 +158,7 @@ static ir_lane_facts facts_of(const ir_cpu *c, ir_id id)
     if (ir_op_of(m, id) == IR_OP_PARAM && ir_find_placement(m, id) && ir_cpu_entry_of(c, id) != UINT32_MAX)
         f.parameter = id;
     f.is_from_memory = is_from_memory && f.stride == IR_NO_STRIDE;
+    f.is_regular = !f.stride || is_regular_test(c, id);
     f.most = IR_MIN(f.most, ir_bit_mask(shape.bits));
     return f;
 }
@@ -216,6 +229,19 @@ static ir_id target_before(const ir_module *m, ir_id id)
     return ir_op_of(m, id) == IR_OP_PHI && ir_op_of(m, ir_previous(m, id)) != IR_OP_PHI ? ir_previous(m, id) : IR_NONE;
 }
 
+static void survey_uses(ir_cpu *c)
+{
+    const ir_module *m = c->m;
+    c->uses = ir_scratch_zeroed(c->t->context, m->node_count, sizeof *c->uses);
+    IR_WALK(m, id, c->t->entry_function) {
+        for (uint32_t i = 0; i < ir_operand_count(m, id); i++)
+            c->uses[ir_operand(m, id, i)] = c->uses[ir_operand(m, id, i)] ? 2 : 1;
+        if (ir_op_of(m, id) == IR_OP_IF || ir_op_of(m, id) == IR_OP_SWITCH)
+            c->has_irregular_masks |=
+                c->facts[ir_operand(m, id, 0)].stride && !c->facts[ir_operand(m, id, 0)].is_regular;
+    }
+}
+
 void ir_cpu_find_strides(ir_cpu *c)
 {
     const ir_module *m = c->m;
@@ -238,4 +264,5 @@ void ir_cpu_find_strides(ir_cpu *c)
                 is_seen[target ? target : id] = true;
         }
     }
+    survey_uses(c);
 }

@@ -64,15 +64,14 @@ static LLVMValueRef move_up(ir_cpu *c, LLVMValueRef value, uint32_t distance, LL
 }
 
 /* Inactive lanes take the identity. */
-static LLVMValueRef reduce(ir_cpu *c, ir_id id)
+LLVMValueRef ir_cpu_reduce(ir_cpu *c, ir_op op, uint32_t kind, LLVMValueRef value, LLVMValueRef mask)
 {
-    ir_shape shape = ir_shape_of(c->m, id);
-    ir_reduction r = ir_reduction_of(ir_op_of(c->m, id), shape.bits);
-    uint32_t kind = ir_literal(c->m, ir_operand(c->m, id, 1), 0);
-    LLVMValueRef identity = ir_llvm_int(LLVMIntTypeInContext(c->t->llvm, shape.bits), r.identity);
-    identity = ir_cpu_spread(c, ir_cpu_bitcast(c, identity, ir_llvm_scalar_type(c->t, shape)));
-    LLVMValueRef active = ir_cpu_booleans(c, c->mask);
-    LLVMValueRef value = ir_llvm_select(c->t, active, ir_llvm_operand(c->t, id, 2), identity);
+    LLVMTypeRef type = ir_llvm_element(value);
+    uint32_t bits = type == c->t->i1 ? 1 : 8 * ir_cpu_size_of(c, type);
+    ir_reduction r = ir_reduction_of(op, bits);
+    LLVMValueRef identity = ir_llvm_int(LLVMIntTypeInContext(c->t->llvm, bits), r.identity);
+    identity = ir_cpu_spread(c, ir_cpu_bitcast(c, identity, type));
+    value = ir_llvm_select(c->t, ir_cpu_booleans(c, mask), value, identity);
     if (kind == SpvGroupOperationReduce) {
         for (uint32_t half = c->width / 2; half; half /= 2) {
             LLVMValueRef low = LLVMBuildShuffleVector(c->b, value, value, ir_cpu_steps(c->t->i32, 0, 1, half), "");
@@ -108,7 +107,10 @@ static LLVMValueRef across_lanes(ir_cpu *c, ir_id id)
     case IR_OP_LANE_SHUFFLE:
         return shuffle(c, ir_llvm_operand(t, id, 1), ir_llvm_operand(t, id, 2));
     default:
-        return ir_op_of(c->m, id) >= IR_OP_GROUP_IADD ? reduce(c, id) : NULL;
+        if (ir_op_of(c->m, id) < IR_OP_GROUP_IADD)
+            return NULL;
+        return ir_cpu_reduce(c, ir_op_of(c->m, id), ir_literal(c->m, ir_operand(c->m, id, 1), 0),
+                             ir_llvm_operand(t, id, 2), c->mask);
     }
 }
 

@@ -133,7 +133,7 @@ static void end_count(ir_cpu *c, counter loop, LLVMValueRef end)
     LLVMBasicBlockRef last = LLVMGetInsertBlock(c->b);
     LLVMBasicBlockRef after = ir_llvm_block(c->t, "counted");
     LLVMAddIncoming(loop.value, &next, &last, 1);
-    LLVMBuildCondBr(c->b, LLVMBuildICmp(c->b, LLVMIntULT, next, end, ""), loop.head, after);
+    ir_cpu_keep_rolled(c, LLVMBuildCondBr(c->b, LLVMBuildICmp(c->b, LLVMIntULT, next, end, ""), loop.head, after));
     LLVMPositionBuilderAtEnd(c->b, after);
 }
 
@@ -281,6 +281,8 @@ void ir_cpu_build(ir_llvm *t, ir_cpu_program *program, const char *symbol)
     describe_machine(t, host);
     ir_cpu *c = &(ir_cpu){t, t->m, .program = program, .is_checked = !(t->options->flags & SHALE_LLVM_UNCHECKED)};
     c->is_x86 = strncmp(host->triple, "x86_64", 6) == 0;
+    c->has_masked_stores = host->lanes >= 8;
+    program->has_avx2 = host->lanes >= 8 && strstr(host->features, "+fma");
     ir_cpu_prepare(c, host->lanes);
     ir_llvm_begin(t, host->triple, host->processor, host->features);
     t->target = c;

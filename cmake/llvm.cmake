@@ -25,7 +25,7 @@ endif()
 target_include_directories(shale_llvm PRIVATE src)
 target_include_directories(shale_llvm SYSTEM PRIVATE ${llvm_includedir})
 target_compile_definitions(shale_llvm PRIVATE SHALE_BUILDING ${SHALE_POSIX})
-target_link_libraries(shale_llvm PRIVATE ${SHALE_LLVM_LIBRARY} Threads::Threads)
+target_link_libraries(shale_llvm PRIVATE ${SHALE_LLVM_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 set(exports ${PROJECT_SOURCE_DIR}/src/llvm/exports.map)
 target_link_options(shale_llvm PRIVATE LINKER:--version-script=${exports})
 set_target_properties(shale_llvm PROPERTIES

@@ -4,4 +4,8 @@ if(TARGET shale_llvm)
     add_test(NAME cpu-random-programs COMMAND cpu-agreement --count 40)
     file(GLOB modules CONFIGURE_DEPENDS modules/*.ir)
     add_test(NAME cpu-modules COMMAND cpu-agreement --all-same ${modules})
+
+    add_executable(cpu-images images.c)
+    target_link_libraries(cpu-images PRIVATE ${test_libraries} shale_llvm)
+    add_test(NAME cpu-images COMMAND cpu-images)
 endif()

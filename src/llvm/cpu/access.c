@@ -131,7 +131,7 @@ static void call_stager(ir_cpu *c, const ir_cpu_access *a, ir_cpu_stager stager,
 {
     LLVMValueRef form = ir_cpu_u32(c, (uint32_t)a->stride << IR_CPU_STRIDE_SHIFT | size_of(c, a));
     LLVMValueRef lanes = ir_cpu_bits(c, mask);
-    ir_cpu_call_function(c, (uintptr_t)stager,
+    ir_cpu_call_function(c, (uintptr_t)stager, NULL,
                          IR_LLVM_VALUES(stage_of(c), a->region.data, a->region.size, a->first, form, lanes));
 }
 
@@ -147,15 +147,6 @@ static LLVMValueRef fill_stage(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef p
     LLVMValueRef phi = LLVMBuildPhi(c->b, c->pointer, "");
     LLVMAddIncoming(phi, (LLVMValueRef[]){pointer, c->stage}, (LLVMBasicBlockRef[]){fast, slow}, 2);
     return phi;
-}
-
-static LLVMValueRef concatenate(ir_cpu *c, LLVMValueRef *pieces, uint32_t count)
-{
-    for (; count > 1; count /= 2)
-        for (uint32_t i = 0; i < count; i += 2)
-            pieces[i / 2] = LLVMBuildShuffleVector(c->b, pieces[i], pieces[i + 1],
-                                                   ir_cpu_steps(c->t->i32, 0, 1, 2 * ir_llvm_width(pieces[i])), "");
-    return pieces[0];
 }
 
 /* `whole` has `step` components for each lane. */
@@ -189,12 +180,6 @@ static void transpose(ir_cpu *c, LLVMValueRef rows[4])
     }
 }
 
-static LLVMValueRef slice(ir_cpu *c, LLVMValueRef value, uint32_t first, uint32_t count)
-{
-    return LLVMBuildShuffleVector(c->b, value, LLVMGetPoison(LLVMTypeOf(value)),
-                                  ir_cpu_steps(c->t->i32, first, 1, count), "");
-}
-
 static void parts_from_vectors(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *vectors, LLVMValueRef *parts)
 {
     uint32_t span = IR_MIN(c->width, 8);
@@ -204,15 +189,15 @@ static void parts_from_vectors(ir_cpu *c, const ir_cpu_access *a, const LLVMValu
         for (uint32_t i = 0; i < 4; i++) {
             LLVMValueRef halves[2];
             for (uint32_t k = 0; k < span / 4; k++)
-                halves[k] = slice(c, vectors[first + i + 4 * k], 0, 4);
-            rows[i] = concatenate(c, halves, span / 4);
+                halves[k] = ir_cpu_slice(c, vectors[first + i + 4 * k], 0, 4);
+            rows[i] = ir_cpu_concatenate(c, halves, span / 4);
         }
         transpose(c, rows);
         for (uint32_t i = 0; i < 4; i++)
             pieces[i][first / span] = rows[i];
     }
     for (uint32_t i = 0; i < a->count; i++)
-        parts[i] = concatenate(c, pieces[i], c->width / span);
+        parts[i] = ir_cpu_concatenate(c, pieces[i], c->width / span);
 }
 
 static void vectors_from_parts(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts, LLVMValueRef *vectors)
@@ -221,10 +206,10 @@ static void vectors_from_parts(ir_cpu *c, const ir_cpu_access *a, const LLVMValu
     for (uint32_t first = 0; first < c->width; first += span) {
         LLVMValueRef rows[4];
         for (uint32_t i = 0; i < 4; i++)
-            rows[i] = slice(c, ir_cpu_spread(c, parts[IR_MIN(i, a->count - 1)]), first, span);
+            rows[i] = ir_cpu_slice(c, ir_cpu_spread(c, parts[IR_MIN(i, a->count - 1)]), first, span);
         transpose(c, rows);
         for (uint32_t lane = 0; lane < span; lane++)
-            vectors[first + lane] = slice(c, rows[lane % 4], lane / 4 * 4, a->count);
+            vectors[first + lane] = ir_cpu_slice(c, rows[lane % 4], lane / 4 * 4, a->count);
     }
 }
 
@@ -237,7 +222,8 @@ static LLVMValueRef interleave(ir_cpu *c, const ir_cpu_access *a, const LLVMValu
     uint32_t lanes[MOST_COMPONENTS * IR_CPU_MOST_LANES];
     for (uint32_t i = 0; i < a->count * c->width; i++)
         lanes[i] = i % a->count * c->width + i / a->count;
-    return count == 1 ? rows[0] : ir_cpu_shuffle(c, concatenate(c, rows, count), NULL, lanes, a->count * c->width);
+    return count == 1 ? rows[0]
+                      : ir_cpu_shuffle(c, ir_cpu_concatenate(c, rows, count), NULL, lanes, a->count * c->width);
 }
 
 static void load_from_each(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *pointers, LLVMValueRef *parts)
@@ -248,7 +234,7 @@ static void load_from_each(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *poin
         if (moves_in_squares(c, a))
             parts_from_vectors(c, a, pointers, parts);
         else
-            deinterleave(c, a, concatenate(c, pointers, c->width), a->count, parts);
+            deinterleave(c, a, ir_cpu_concatenate(c, pointers, c->width), a->count, parts);
         return;
     }
     parts[0] = LLVMGetPoison(LLVMVectorType(a->type, c->width));

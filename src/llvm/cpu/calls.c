@@ -279,7 +279,8 @@ void ir_cpu_call_texture(ir_cpu_program *program, const ir_cpu_range *table, uin
             continue;
         }
         if (s->is_common && r.image->is_common)
-            alike = program->has_avx2 ? ir_cpu_serve_with_avx2(&r, alike) : ir_cpu_serve(&r, alike);
+            alike =
+                program->has_avx2 && program->width > 4 ? ir_cpu_serve_with_avx2(&r, alike) : ir_cpu_serve(&r, alike);
         if (alike)
             interpret(&r, alike);
     }

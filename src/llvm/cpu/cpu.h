@@ -65,7 +65,8 @@ typedef struct ir_cpu {
 
     uint32_t first_entry[IR_SPACE_COUNT], entry_count[IR_SPACE_COUNT];
     uint32_t mapped_entry;
-    uint32_t shared_size, scratch_size, frame_size;
+    uint32_t shared_size, scratch_size, frame_size, constants_size;
+    const uint8_t *tables; /* The constant data of a shader, if it has any. */
 } ir_cpu;
 
 /* ---- prepare.c */
@@ -98,6 +99,9 @@ LLVMValueRef ir_cpu_first_lane(ir_cpu *c, ir_id id);
 LLVMValueRef ir_cpu_lane(ir_cpu *c, LLVMValueRef value, LLVMValueRef lane);
 LLVMValueRef ir_cpu_first_active(ir_cpu *c, LLVMValueRef value);
 LLVMValueRef ir_cpu_shuffle(ir_cpu *c, LLVMValueRef a, LLVMValueRef b, const uint32_t *lanes, uint32_t count);
+LLVMValueRef ir_cpu_slice(ir_cpu *c, LLVMValueRef value, uint32_t first, uint32_t count);
+/* `count` is a power of two. It overwrites the pieces. */
+LLVMValueRef ir_cpu_concatenate(ir_cpu *c, LLVMValueRef *pieces, uint32_t count);
 /* An integer at another width, zero-extended. */
 LLVMValueRef ir_cpu_resize(ir_cpu *c, LLVMValueRef value, LLVMTypeRef scalar);
 LLVMValueRef ir_cpu_bitcast(ir_cpu *c, LLVMValueRef value, LLVMTypeRef scalar);
@@ -140,8 +144,9 @@ ir_cpu_lane_loop ir_cpu_begin_lanes(ir_cpu *c, LLVMValueRef mask);
 void ir_cpu_set_lane(ir_cpu *c, const ir_cpu_lane_loop *loop, LLVMValueRef variable, LLVMValueRef scalar);
 void ir_cpu_end_lanes(ir_cpu *c, const ir_cpu_lane_loop *loop);
 
-/* A function of this library that gives nothing. */
-void ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMValueRef *arguments, uint32_t count);
+/* A function in this process. `result` is NULL if it gives nothing. */
+LLVMValueRef ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMTypeRef result, LLVMValueRef *arguments,
+                                  uint32_t count);
 /* Has a function of calls.c do the instruction, and gives `count` components of this type. */
 void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef mask, LLVMTypeRef type,
                         LLVMValueRef *results, uint32_t count);
@@ -182,6 +187,8 @@ bool ir_cpu_translate_resource(ir_cpu *c, ir_id id);
 
 /* ---- variables.c */
 
+/* Before lowering. */
+void ir_cpu_make_tables(ir_cpu *c);
 /* Once the table is laid out. Each variable's value is then its address, as an i64. */
 void ir_cpu_add_variables(ir_cpu *c);
 

@@ -156,6 +156,7 @@ static uint64_t fingerprint(const engine *e, const uint32_t *local_size)
 typedef struct team {
     const ir_cpu_launch_plan *plan;
     uint64_t count, piece; /* Of workgroups or subgroups. */
+    uint32_t shares;       /* A piece is at most one of so many, of what is left. */
     _Atomic uint64_t next;
 } team;
 
@@ -165,12 +166,21 @@ typedef struct worker {
     pthread_t thread;
 } worker;
 
+/* Pieces shrink towards the end, so that the threads finish together. Gives false if nothing is left. */
+static bool take_piece(team *all, uint64_t *first, uint64_t *end)
+{
+    *first = atomic_load(&all->next);
+    do
+        *end = *first + IR_MIN(all->piece, (all->count - *first + all->shares - 1) / all->shares);
+    while (!atomic_compare_exchange_weak(&all->next, first, *end));
+    return *first < *end;
+}
+
 static void *work(void *argument)
 {
     const worker *w = argument;
     const ir_cpu_launch_plan *plan = w->team->plan;
-    for (uint64_t first; (first = atomic_fetch_add(&w->team->next, w->team->piece)) < w->team->count;) {
-        uint64_t end = IR_MIN(first + w->team->piece, w->team->count);
+    for (uint64_t first, end; take_piece(w->team, &first, &end);) {
         if (plan->machine)
             ir_cpu_draw_subgroups(plan, first, end, w->work);
         else
@@ -183,7 +193,7 @@ static void *work(void *argument)
 static void spread(engine *e, const ir_cpu_launch_plan *plan, uint64_t count, uint64_t least_each)
 {
     uint32_t threads = (uint32_t)IR_MAX(IR_MIN(e->threads, count / least_each), 1);
-    team all = {plan, count, threads > 1 ? count / threads / PIECES_PER_THREAD + 1 : count + 1, 0};
+    team all = {plan, count, threads > 1 ? count / threads / PIECES_PER_THREAD + 1 : count, 2 * threads - 1, 0};
     worker *workers = ir_scratch(e->run->context, threads, sizeof *workers);
     for (uint32_t i = 0; i < threads; i++) {
         char *bytes = ir_scratch_zeroed(e->run->context, e->program.work_size + IR_CPU_WORK_ALIGNMENT, 1);

@@ -69,6 +69,21 @@ LLVMValueRef ir_cpu_shuffle(ir_cpu *c, LLVMValueRef a, LLVMValueRef b, const uin
     return LLVMBuildShuffleVector(c->b, a, b ? b : LLVMGetPoison(LLVMTypeOf(a)), LLVMConstVector(indices, count), "");
 }
 
+LLVMValueRef ir_cpu_concatenate(ir_cpu *c, LLVMValueRef *pieces, uint32_t count)
+{
+    for (; count > 1; count /= 2)
+        for (uint32_t i = 0; i < count; i += 2)
+            pieces[i / 2] = LLVMBuildShuffleVector(c->b, pieces[i], pieces[i + 1],
+                                                   ir_cpu_steps(c->t->i32, 0, 1, 2 * ir_llvm_width(pieces[i])), "");
+    return pieces[0];
+}
+
+LLVMValueRef ir_cpu_slice(ir_cpu *c, LLVMValueRef value, uint32_t first, uint32_t count)
+{
+    return LLVMBuildShuffleVector(c->b, value, LLVMGetPoison(LLVMTypeOf(value)),
+                                  ir_cpu_steps(c->t->i32, first, 1, count), "");
+}
+
 LLVMValueRef ir_cpu_resize(ir_cpu *c, LLVMValueRef value, LLVMTypeRef scalar)
 {
     return LLVMBuildIntCast2(c->b, value, ir_llvm_type_like(scalar, value), false, "");
@@ -281,13 +296,14 @@ static LLVMValueRef row_at(ir_cpu *c, uint32_t row)
     return ir_cpu_at(c, c->rows, ir_cpu_u64(c, row * sizeof(ir_cpu_row)));
 }
 
-void ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMValueRef *arguments, uint32_t count)
+LLVMValueRef ir_cpu_call_function(ir_cpu *c, uintptr_t address, LLVMTypeRef result, LLVMValueRef *arguments,
+                                  uint32_t count)
 {
     LLVMTypeRef types[MOST_ARGUMENTS];
     for (uint32_t i = 0; i < count; i++)
         types[i] = LLVMTypeOf(arguments[i]);
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(c->t->llvm), types, count, false);
-    LLVMBuildCall2(c->b, type, LLVMConstIntToPtr(ir_cpu_u64(c, address), c->pointer), arguments, count, "");
+    LLVMTypeRef type = LLVMFunctionType(result ? result : LLVMVoidTypeInContext(c->t->llvm), types, count, false);
+    return LLVMBuildCall2(c->b, type, LLVMConstIntToPtr(ir_cpu_u64(c, address), c->pointer), arguments, count, "");
 }
 
 void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef mask, LLVMTypeRef type,
@@ -324,7 +340,7 @@ void ir_cpu_call_helper(ir_cpu *c, ir_cpu_helper helper, ir_id id, LLVMValueRef 
         ir_llvm_call(t, helper == ir_cpu_call_texture ? "shale.texture" : "shale.evaluate",
                      LLVMVoidTypeInContext(t->llvm), arguments + 1, 4);
     else
-        ir_cpu_call_function(c, (uintptr_t)helper, arguments, IR_COUNT_OF(arguments));
+        ir_cpu_call_function(c, (uintptr_t)helper, NULL, arguments, IR_COUNT_OF(arguments));
     for (uint32_t i = 0; i < count; i++) {
         LLVMValueRef lanes = ir_cpu_load(c, LLVMVectorType(row_type(c, type), c->width), row_at(c, i));
         results[i] = ir_cpu_bitcast(c, ir_cpu_resize(c, lanes, bits_type(c, type)), type);

@@ -1,10 +1,13 @@
 /*
  * The arithmetic that a CPU does its own way. Exponentials, logarithms, sines and cosines of floats are Taylor
- * polynomials on a reduced argument, good to OpenCL's precision. Rarer functions call libm for each lane.
+ * polynomials on a reduced argument, good to OpenCL's precision. Rarer functions call glibc's vector library, or else
+ * libm for each lane.
  */
 #include "llvm/cpu/cpu.h"
 
+#include <dlfcn.h>
 #include <math.h>
+#include <stdio.h>
 
 #define LN2 0.693147180559945309417
 #define HALF_PI 1.57079632679489661923
@@ -97,11 +100,42 @@ static LLVMValueRef logarithm(ir_cpu *c, LLVMValueRef x, bool is_natural)
     return replace_if(c, x, LLVMRealULT, 0, NAN, result);
 }
 
+/* glibc's form of a function for a register of doubles, if this machine has one. The library stays loaded. */
+static uintptr_t find_in_libmvec(const ir_cpu *c, const char *name, uint32_t count)
+{
+    if (!c->is_x86 || !c->program->runs_here || c->program->is_only_shown)
+        return 0;
+    char symbol[32];
+    snprintf(symbol, sizeof symbol, "_ZGV%s%s_%s", c->program->has_avx2 ? "dN4" : "bN2", count > 1 ? "vv" : "v", name);
+    void *library = dlopen("libmvec.so.1", RTLD_NOW | RTLD_NODELETE);
+    uintptr_t address = library ? (uintptr_t)dlsym(library, symbol) : 0;
+    if (library)
+        dlclose(library);
+    return address;
+}
+
+static LLVMValueRef call_libmvec(ir_cpu *c, uintptr_t address, LLVMValueRef *operands, uint32_t count)
+{
+    uint32_t span = c->program->has_avx2 ? 4 : 2;
+    LLVMTypeRef type = LLVMVectorType(c->t->f64, span);
+    LLVMValueRef pieces[IR_CPU_MOST_LANES / 2];
+    for (uint32_t first = 0; first < c->width; first += span) {
+        LLVMValueRef arguments[2];
+        for (uint32_t i = 0; i < count; i++)
+            arguments[i] = LLVMBuildFPCast(c->b, ir_cpu_slice(c, operands[i], first, span), type, "");
+        pieces[first / span] = ir_cpu_call_function(c, address, type, arguments, count);
+    }
+    return LLVMBuildFPCast(c->b, ir_cpu_concatenate(c, pieces, c->width / span), LLVMTypeOf(operands[0]), "");
+}
+
 /* In doubles, which are more than precise enough for the narrower floats. */
 static LLVMValueRef call_libm(ir_cpu *c, const char *name, LLVMValueRef *operands, uint32_t count)
 {
     LLVMTypeRef type = LLVMTypeOf(operands[0]);
     bool varies = ir_llvm_width(operands[0]);
+    uintptr_t vectorised = varies ? find_in_libmvec(c, name, count) : 0;
+    if (vectorised)
+        return call_libmvec(c, vectorised, operands, count);
     LLVMValueRef results = ir_cpu_variable(c, type);
     LLVMBuildStore(c->b, LLVMConstNull(type), results);
     ir_cpu_lane_loop loop = varies ? ir_cpu_begin_lanes(c, c->mask) : (ir_cpu_lane_loop){0};

@@ -149,6 +149,7 @@ void ir_cpu_prepare(ir_cpu *c, uint32_t native_lanes)
     ir_rewrite_each(c->m, IR_OP_SYSTEM_VALUE, build_local_id, c);
     ir_cpu_rewrite_rare(c);
     ir_cpu_rewrite_workgroups(c);
+    ir_cpu_make_tables(c);
     ir_llvm_run_passes(t, "simplify; dead-code; dead-globals");
     ir_cpu_apply_float_modes(c);
     /* OpenGL's loose uniforms are bound one by one, as for the interpreter. */

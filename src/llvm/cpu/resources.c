@@ -58,18 +58,27 @@ static uint32_t size_of_space(const ir_cpu *c, ir_space space)
     return variable ? 4 * ir_part_count(c->m, ir_data_type(c->m, variable)) : 0;
 }
 
-static void add_constant_data(ir_cpu *c)
+static LLVMValueRef lowered_constant_data(ir_cpu *c)
 {
-    uint32_t count = size_of_space(c, IR_SPACE_CONSTANT) / 4;
-    if (!count)
-        return;
+    uint32_t count = c->constants_size / 4;
     ir_id data = ir_operand(c->m, ir_space_variable(c->m, IR_SPACE_CONSTANT), 0);
     LLVMValueRef *words = (LLVMValueRef *)ir_scratch(c->t->context, count, sizeof *words);
     for (uint32_t i = 0; i < count; i++)
         words[i] = ir_cpu_u32(
             c, ir_op_of(c->m, data) == IR_OP_COMPOSITE ? ir_constant_bits(c->m, ir_operand(c->m, data, i)) : 0);
-    c->constants = LLVMAddGlobal(c->t->module, LLVMArrayType2(c->t->i32, count), "constants");
-    LLVMSetInitializer(c->constants, LLVMConstArray2(c->t->i32, words, count));
+    return LLVMConstArray2(c->t->i32, words, count);
+}
+
+static void add_constant_data(ir_cpu *c)
+{
+    c->constants_size = c->tables ? c->constants_size : size_of_space(c, IR_SPACE_CONSTANT);
+    if (!c->constants_size)
+        return;
+    LLVMValueRef data = c->tables
+                            ? LLVMConstStringInContext2(c->t->llvm, (const char *)c->tables, c->constants_size, true)
+                            : lowered_constant_data(c);
+    c->constants = LLVMAddGlobal(c->t->module, LLVMTypeOf(data), "constants");
+    LLVMSetInitializer(c->constants, data);
     LLVMSetGlobalConstant(c->constants, true);
     LLVMSetLinkage(c->constants, LLVMPrivateLinkage);
 }
@@ -196,8 +205,7 @@ ir_cpu_region ir_cpu_region_of_entry(ir_cpu *c, LLVMValueRef entry)
 
 ir_cpu_region ir_cpu_region_of_constants(ir_cpu *c)
 {
-    return (ir_cpu_region){c->constants ? c->constants : c->zeros, ir_cpu_u64(c, size_of_space(c, IR_SPACE_CONSTANT)),
-                           NULL};
+    return (ir_cpu_region){c->constants ? c->constants : c->zeros, ir_cpu_u64(c, c->constants_size), NULL};
 }
 
 /* The two entries after the last stand for the constant data and a kernel's variables. */

@@ -20,6 +20,28 @@ static void keep_text(char *to, size_t size, char *message)
     LLVMDisposeMessage(message);
 }
 
+/*
+ * A processor that has all of x86-64-v3 is compiled for as that and its further features. For some, LLVM would
+ * otherwise schedule a second time, which gains nothing and can take most of the time.
+ */
+static void use_level(machine *m)
+{
+    static const char needed[][8] = {"+avx2,", "+bmi,", "+bmi2,", "+f16c,", "+fma,", "+lzcnt,", "+movbe,"};
+    char all[LONGEST_FEATURES + 1];
+    snprintf(all, sizeof all, "%s,", m->features);
+    for (uint32_t i = 0; i < IR_COUNT_OF(needed); i++)
+        if (!strstr(all, needed[i]))
+            return;
+    snprintf(m->processor, sizeof m->processor, "x86-64-v3");
+    char *to = m->features;
+    for (const char *from = strchr(all, '+'); from; from = strchr(from, '+')) {
+        do
+            *to++ = *from;
+        while (*from++ != ',');
+    }
+    to[-1] = 0;
+}
+
 /* LLVM cannot be asked whether it knows a processor, and ends the program for some that it does not. */
 static void describe_machine(const ir_llvm *t, machine *m)
 {
@@ -37,6 +59,7 @@ static void describe_machine(const ir_llvm *t, machine *m)
         keep_text(m->processor, sizeof m->processor, LLVMGetHostCPUName());
         keep_text(m->features, sizeof m->features, LLVMGetHostCPUFeatures());
         m->lanes = strstr(m->features, "+avx512f") ? 16 : strstr(m->features, "+avx2") ? 8 : 4;
+        use_level(m);
         return;
     }
     for (uint32_t i = 0; i < IR_COUNT_OF(levels); i++) {

@@ -4,14 +4,14 @@
 
 #include "../support.h"
 
-enum { MOST_BINDINGS = 5, MOST_PUSH_WORDS = 17, MOST_CONSTANTS = 2, KERNEL_COUNT = 10 };
+enum { MOST_BINDINGS = 5, MOST_PUSH_WORDS = 17, MOST_CONSTANTS = 2, KERNEL_COUNT = 16 };
 
 /* What a binding holds. It starts with random values of that kind. Pixels are a square RGBA8 storage image. */
 typedef enum contents { UNUSED, FLOATS, WORDS, COUNTS, PIXELS, QUANTISED } contents;
 
 typedef struct kernel {
     const char *name;
-    bool is_from_ggml;
+    enum { MEMORY_BOUND, COMPUTE_BOUND, FROM_GGML } kind;
     uint32_t groups[3];
     struct {
         contents contents;
@@ -31,11 +31,12 @@ extern const kernel kernels[KERNEL_COUNT];
 typedef struct engine {
     void (*compile)(const kernel *k, bench_file spirv, void *const *memory);
     void (*run)(const kernel *k, const uint32_t groups[3]);
-    void (*finish)(void);
+    void (*forget)(void); /* What it has compiled. */
 } engine;
 
-/* The Vulkan engine works in memory of its own, which lasts until it has finished. */
+/* The Vulkan engine works in memory of its own. */
 void vulkan_allocate(const kernel *k, void **memory);
+void vulkan_free(void);
 const char *vulkan_open(void);
 extern const engine vulkan_engine;
 

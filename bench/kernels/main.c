@@ -1,10 +1,10 @@
 /*
- * Runs ten kernels as plain C, on the CPU engine and on a Vulkan driver, and compares their results and times.
+ * Runs sixteen kernels as plain C, on the CPU engine and on a Vulkan driver, and compares their results and times.
  *
  *     bench-kernels GGML_FOLDER [NAME...]
  *
- * Times are the process's processor time for the best run on one thread. Compiling includes a first dispatch of one
- * workgroup, since lavapipe compiles then. Only the gain from a second thread is measured by the clock.
+ * Times are the process's processor time for the best of several tries on one thread. Compiling includes a first
+ * dispatch of one workgroup, since lavapipe compiles then. Only the gain from a second thread is measured by the clock.
  */
 #include "kernels.h"
 
@@ -16,7 +16,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { RUNS = 7, DRIVER_RUNS = 3 };
+enum { RUNS = 15, DRIVER_RUNS = 3, MOST_COMPILES = 7, MS_FOR_COMPILES = 1000 };
 
 static double now(clockid_t clock)
 {
@@ -69,7 +69,7 @@ static void run_shale(const kernel *k, const uint32_t groups[3])
     check_run(shale_run_dispatch(own.run, groups, NULL));
 }
 
-static void finish_shale(void)
+static void forget_shale(void)
 {
     shale_run_free(own.run);
     shale_module_free(own.module);
@@ -88,7 +88,7 @@ static void run_plain(const kernel *k, const uint32_t groups[3])
     k->plain(own.memory);
 }
 
-static const engine shale_engine = {compile_shale, run_shale, finish_shale};
+static const engine shale_engine = {compile_shale, run_shale, forget_shale};
 static const engine plain_engine = {compile_plain, run_plain, NULL};
 
 /* ---- Data */
@@ -137,18 +137,27 @@ typedef struct times {
     double compile, run, by_clock;
 } times;
 
+static double compile(const engine *e, const kernel *k, bench_file spirv, void *const *memory)
+{
+    double start = now(CLOCK_PROCESS_CPUTIME_ID);
+    e->compile(k, spirv, memory);
+    e->run(k, (const uint32_t[]){1, 1, 1});
+    return now(CLOCK_PROCESS_CPUTIME_ID) - start;
+}
+
 /* The first engine leaves its result in `expected`. */
 static times measure(const engine *e, const kernel *k, bench_file spirv, void *const *memory, void *expected)
 {
     fill(k, memory);
-    double start = now(CLOCK_PROCESS_CPUTIME_ID);
-    e->compile(k, spirv, memory);
-    e->run(k, (const uint32_t[]){1, 1, 1});
-    times t = {now(CLOCK_PROCESS_CPUTIME_ID) - start, INFINITY, INFINITY};
+    times t = {compile(e, k, spirv, memory), INFINITY, INFINITY};
+    for (int i = 1; i < MOST_COMPILES && e->forget && (i + 1) * t.compile < MS_FOR_COMPILES; i++) {
+        e->forget();
+        t.compile = fmin(t.compile, compile(e, k, spirv, memory));
+    }
     fill(k, memory);
     for (int i = 0; i < (e == &vulkan_engine ? DRIVER_RUNS : RUNS); i++) {
         double clock = now(CLOCK_MONOTONIC);
-        start = now(CLOCK_PROCESS_CPUTIME_ID);
+        double start = now(CLOCK_PROCESS_CPUTIME_ID);
         e->run(k, k->groups);
         t.run = fmin(t.run, now(CLOCK_PROCESS_CPUTIME_ID) - start);
         t.by_clock = fmin(t.by_clock, now(CLOCK_MONOTONIC) - clock);
@@ -158,16 +167,28 @@ static times measure(const engine *e, const kernel *k, bench_file spirv, void *c
             bench_require(agrees(k, expected, memory[k->result]),
                           e == &shale_engine ? "shale's result is wrong" : "the driver's result is wrong");
     }
-    if (e->finish)
-        e->finish();
+    if (e->forget)
+        e->forget();
     return t;
 }
 
-/* Adds the logarithms of: the driver over shale, shale over C, and the driver's compiling over shale's. */
-static void compare(const kernel *k, const char *ggml, double sums[3])
+typedef struct summary {
+    double sum, least; /* The sum is of logarithms. */
+    int count;
+} summary;
+
+enum { GAIN, OVER_C, COMPILING, TWO_THREADS, SUMMARIES };
+
+static void note(summary *s, double ratio)
+{
+    s->sum += log(ratio);
+    s->least = s->count++ ? fmin(s->least, ratio) : ratio;
+}
+
+static void compare(const kernel *k, const char *ggml, summary sums[SUMMARIES])
 {
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s.spv", k->is_from_ggml ? ggml : KERNEL_FOLDER, k->name);
+    snprintf(path, sizeof path, "%s/%s.spv", k->kind == FROM_GGML ? ggml : KERNEL_FOLDER, k->name);
     bench_file spirv = bench_read_file(path);
     void *memory[MOST_BINDINGS];
     void *expected = malloc(k->bindings[k->result].size);
@@ -179,12 +200,15 @@ static void compare(const kernel *k, const char *ggml, double sums[3])
     own.threads = 1;
     times one = measure(&shale_engine, k, spirv, memory, expected);
     times driver = measure(&vulkan_engine, k, spirv, memory, expected);
+    vulkan_free();
     if (sums) {
         printf("%-25s %8.2f %8.2f %8.2f %8.1f %8.2f %8.2f %8.1f %8.1f\n", k->name, plain.run, one.run, driver.run,
                driver.run / one.run, one.run / plain.run, one.by_clock / two.by_clock, one.compile, driver.compile);
-        sums[0] += log(driver.run / one.run);
-        sums[1] += log(one.run / plain.run);
-        sums[2] += log(driver.compile / one.compile);
+        note(&sums[GAIN], driver.run / one.run);
+        note(&sums[OVER_C], one.run / plain.run);
+        note(&sums[COMPILING], driver.compile / one.compile);
+        if (k->kind == COMPUTE_BOUND)
+            note(&sums[TWO_THREADS], one.by_clock / two.by_clock);
     }
     free(expected);
     free(spirv.data);
@@ -199,19 +223,21 @@ int main(int argc, char **argv)
     compare(&kernels[0], argv[1], NULL); /* Both compilers start up in their first use. */
     printf("%-25s %8s %8s %8s %8s %8s %8s %17s\n", "", "C", "shale", "driver", "gain", "over C", "2 thr.",
            "compiling: both");
-    double sums[3] = {0};
-    int count = 0;
+    summary sums[SUMMARIES] = {0};
     for (const kernel *k = kernels; k < kernels + KERNEL_COUNT; k++) {
         bool is_wanted = argc == 2;
         for (int i = 2; i < argc; i++)
             is_wanted |= strcmp(argv[i], k->name) == 0;
         if (is_wanted)
             compare(k, argv[1], sums);
-        count += is_wanted;
     }
-    bench_require(count, "there is no such kernel");
-    printf("Geometric means: shale runs %.1fx as fast as the driver, takes %.2fx the time of C, and compiles %.2fx as "
-           "fast.\n",
-           exp(sums[0] / count), exp(sums[1] / count), exp(sums[2] / count));
+    bench_require(sums[GAIN].count, "there is no such kernel");
+    static const char *const titles[] = {"Speed over the driver's", "Time over C's",
+                                         "Speed of compiling over the driver's",
+                                         "Gain from two threads, if compute-bound"};
+    for (int i = 0; i < SUMMARIES; i++)
+        if (sums[i].count)
+            printf("%-40s geometric mean %.2f, least %.2f\n", titles[i], exp(sums[i].sum / sums[i].count),
+                   sums[i].least);
     return 0;
 }

@@ -180,9 +180,13 @@ static void run(const kernel *k, const uint32_t groups[3])
     CHECK(vkQueueWaitIdle(v.queue));
 }
 
-static void finish(void)
+static void forget(void)
 {
     vkDestroyPipeline(v.device, v.pipeline, NULL);
+}
+
+void vulkan_free(void)
+{
     for (uint32_t i = 0; i < MOST_BINDINGS; i++) {
         vkDestroyImageView(v.device, v.views[i].imageView, NULL);
         vkDestroyImage(v.device, v.images[i], NULL);
@@ -196,4 +200,4 @@ static void finish(void)
     v.has_run = false;
 }
 
-const engine vulkan_engine = {compile, run, finish};
+const engine vulkan_engine = {compile, run, forget};

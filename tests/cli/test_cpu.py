@@ -88,6 +88,22 @@ func @main() [mode LocalSize 64 1 1, MODES] {
     store %own, %row
 }"""
 
+KERNEL = """environment opencl
+memory_model Physical64 OpenCL
+capability Kernel
+capability Addresses
+capability Int64
+capability Float64
+entry_point Kernel @main, "main", @index
+var @index: Input u64 [BuiltIn LocalInvocationIndex]
+func @main(%given: ptr<CrossWorkgroup, REAL>, %results: ptr<CrossWorkgroup, REAL>) [mode LocalSize 64 1 1] {
+    %i = load @index
+    %place = offset %given, %i
+    %x = load %place
+    %out = offset %results, %i
+    STEPS
+}"""
+
 SCANNED = [sum(range(i // 50 * 50, i + 1)) + 3 for i in range(100)]
 
 
@@ -146,6 +162,58 @@ class Cpu(CommandTest):
         }"""
         data = ["--bind", f"0:0={listed('u32', list(range(21)))}", "--bind", "0:1=u32:0*27"]
         self.agree(self.glsl("outside.comp", BUFFERS + source), *data)
+
+    def test_rows_of_vectors_that_are_partly_outside_or_inactive(self) -> None:
+        source = """struct Item { uvec4 p; uvec3 v; uint n; uvec2 w; };
+        layout(binding = 0) buffer A { Item a[]; }; layout(binding = 1) buffer B { Item b[]; };
+        layout(binding = 0) buffer C { uvec4 c[]; }; layout(binding = 1) buffer D { uvec4 d[]; };
+        layout(binding = 1) buffer E { uint e[]; };
+        layout(local_size_x = 64) in; void main() {
+            uint i = gl_GlobalInvocationID.x;
+            Item item = a[i - 2];
+            b[i + 45].p = item.p.wxyz + c[i + 90] + c[item.n % 200];
+            if (i < 41) { b[i + 45].v = item.v.zxy; d[i] = item.p * 3; b[i + 45].w = item.w; }
+            if (item.n % 5 > 1) { e[i + 200] = item.n; d[i + 66] = item.v.xyzx; }
+        }"""
+        data = ["--bind", f"0:0={listed('u32', [i * i % 1009 for i in range(600)])}", "--bind", "0:1=u32:7*1200"]
+        module = self.glsl("rows.comp", source)
+        for size in (4, 8, 32):
+            self.agree(module, *data, f"--subgroup-size={size}")
+
+    def test_atomics_on_one_place_and_tables(self) -> None:
+        source = """struct Row { bool flag; vec3 v; mat2 m; };
+        const Row rows[] = {{true, vec3(1, 2, 3), mat2(4, 5, 6, 7)}, {false, vec3(8, 9, 10), mat2(11, 12, 13, 14)}};
+        const uint primes[] = {2, 3, 5, 7, 11, 13, 17};
+        layout(local_size_x = 40) in; shared uint most; void main() {
+            uint i = gl_LocalInvocationID.x, x = primes[a[i] % 7];
+            Row row = rows[x / 2 % 2];
+            most = 4;
+            barrier();
+            if (i % 3 != 0)
+                b[i] = atomicAdd(b[40], x) + 1000 * atomicMax(most, x) + atomicXor(b[41], i) + atomicAdd(b[99], 0);
+            else
+                b[i] = uint(row.v.y + rows[i % 2].m[i / 2 % 2].y) + (row.flag ? 100 : 0);
+        }"""
+        module = self.glsl("counters.comp", BUFFERS + source)
+        self.agree(module, "--bind", f"0:0={listed('u32', [i * 5 // 3 for i in range(40)])}", "--bind", "0:1=u32:0*42")
+        self.assertIn(b"@constants", self.shale("compile", module, "--target=llvm", "-o", "-").stdout)
+
+    def test_a_kernels_functions_keep_their_precision(self) -> None:
+        names = "tan asin acos atan sinh cosh tanh asinh atanh cbrt erf erfc exp10 expm1 log10 log1p sin exp log".split()
+        inputs = [single(i / 65 + 0.001) for i in range(64)]
+        for bits, kind in ((32, "f"), (64, "d")):
+            steps = "".join(
+                f"%y{k} = {name} %x\n%p{k} = offset %out, {64 * k}\nstore %p{k}, %y{k}\n"
+                for k, name in enumerate([*names, "pow %x,", "atan2 0.7,"])
+            )
+            module = self.write("k.ir", KERNEL.replace("REAL", f"f{bits}").replace("STEPS", steps).encode())
+            flags = ["--bind", f"arg:0={listed(f'f{bits}', inputs)}", "--bind", f"arg:1=f{bits}:0*{64 * 21}"]
+            expected = self.output(module, *flags, slot="arg:1", kind=kind)
+            for size in (4, 16):
+                found = self.output(module, "--engine=cpu", f"--subgroup-size={size}", *flags, slot="arg:1", kind=kind)
+                for place, (one, other) in enumerate(zip(expected, found, strict=True)):
+                    step = math.ulp(one) * (2**29 if bits == 32 else 1)
+                    self.assertAlmostEqual(one, other, delta=3 * step, msg=f"at {divmod(place, 64)}")
 
     def test_subgroup_operations_in_branches(self) -> None:
         names = ("arithmetic", "ballot", "shuffle", "vote", "clustered")

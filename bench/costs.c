@@ -4,10 +4,12 @@
  *
  *     bench-costs --fp16|--fp16=all FILE...
  *     bench-costs --lower=TARGET FILE...      which writes .irb
+ *     bench-costs dxil FILE...
  *     bench-costs link VERTEX FRAGMENT [VERTEX FRAGMENT]...
  */
 #include "support.h"
 
+#include <shale/dxil.h>
 #include <shale/link.h>
 #include <shale/target.h>
 
@@ -21,7 +23,7 @@ enum { ROUNDS = 3, LINKED_STAGES = 2 };
 
 typedef struct job {
     shale_options *options;
-    bool links;
+    bool links, writes_dxil;
 } job;
 
 static bool succeeds(shale_result *result)
@@ -46,10 +48,21 @@ static bool link_pair(const bench_file *files)
     return is_done;
 }
 
+static bool compile_dxil(const bench_file *file)
+{
+    shale_module *module = NULL;
+    bool is_done = succeeds(shale_module_read(file->data, file->size, NULL, &module)) &&
+                   succeeds(shale_compile_dxil(module, NULL, NULL, NULL));
+    shale_module_free(module);
+    return is_done;
+}
+
 static bool run(const job *j, const bench_file *files, size_t count)
 {
     if (j->links)
         return link_pair(files);
+    if (j->writes_dxil)
+        return compile_dxil(files);
     bool is_done = true;
     for (size_t i = 0; i < count; i++)
         is_done &= succeeds(shale_optimize(files[i].data, files[i].size, j->options));
@@ -67,7 +80,7 @@ static double time_round(const job *j, const bench_file *files, size_t count, si
 
 static job job_named(const char *name)
 {
-    job j = {shale_options_create(NULL, NULL), .links = strcmp(name, "link") == 0};
+    job j = {shale_options_create(NULL, NULL), .links = strcmp(name, "link") == 0, strcmp(name, "dxil") == 0};
     const shale_target *target = strncmp(name, "--lower=", 8) == 0 ? shale_target_named(name + 8) : NULL;
     if (target) {
         shale_options_set_target(j.options, target);
@@ -75,7 +88,7 @@ static job job_named(const char *name)
     } else if (strcmp(name, "--fp16") == 0 || strcmp(name, "--fp16=all") == 0) {
         shale_options_set_flags(j.options, strchr(name, '=') ? SHALE_FP16_ALL : SHALE_FP16);
     } else {
-        bench_require(j.links, "there is no such job");
+        bench_require(j.links || j.writes_dxil, "there is no such job");
     }
     return j;
 }

@@ -93,17 +93,23 @@ static void branch_on_selector(dx_translator *t, ir_id id)
     ir_bc_emit(&t->b, BC_SWITCH, BC_VOID, words.items, words.count);
 }
 
-static bool falls_through(const ir_module *m, ir_id id)
+/* Whether a path through an open construct returns, or jumps to an open target other than `own`. Inner ones are not
+ * open. */
+static bool has_other_way_out(const dx_translator *t, ir_id construct, ir_id own)
 {
-    IR_FOR_EACH_REGION(m, region, id)
-        if (ir_next_jump(m, region))
+    const ir_module *m = t->m;
+    IR_WALK(m, id, construct) {
+        ir_id target = ir_op_of(m, id) == IR_OP_JUMP ? ir_jump_target(m, id) : IR_NONE;
+        if (target ? target != own && t->invocation.slots[target]
+                   : ir_has_trait(m, id, IR_TERMINATOR) && ir_op_of(m, id) != IR_OP_UNREACHABLE)
             return true;
+    }
     return false;
 }
 
 /*
- * Drivers rebuild structure from the graph, and can fail where one case leads into another. So there each case is an
- * `if`, which runs unless the chosen one comes later.
+ * Drivers rebuild structure from the graph, and can fail on a case that leads anywhere but to the end of its switch.
+ * So there each case is an `if`, which runs unless the chosen one comes later.
  */
 static void translate_cases_in_turn(dx_translator *t, ir_id id)
 {
@@ -145,16 +151,8 @@ static bc_block end_of_function(dx_translator *t)
 
 /* The validator refuses a loop that nothing leaves, even where it never runs. So that gets an exit that is not taken.
  */
-static void ensure_exit(dx_translator *t, ir_id loop, ir_id body)
+static void add_exit(dx_translator *t)
 {
-    const ir_module *m = t->m;
-    IR_WALK(m, id, loop) {
-        ir_id target = ir_op_of(m, id) == IR_OP_JUMP ? ir_jump_target(m, id) : IR_NONE;
-        /* Targets inside the loop are not open yet. */
-        if (target ? target != body && t->invocation.slots[target]
-                   : ir_has_trait(m, id, IR_TERMINATOR) && ir_op_of(m, id) != IR_OP_UNREACHABLE)
-            return;
-    }
     bc_block next = bc_new_block(&t->b), end = end_of_function(t);
     ir_bc_emit(&t->b, BC_BRANCH, BC_VOID, BC_LIST(BC_LABEL(next), BC_LABEL(end), BC_USE(dx_bool(t, true))));
     ir_bc_begin_block(&t->b, next);
@@ -167,7 +165,7 @@ static bool translate_construct(dx_translator *t, ir_id id)
     open_target(t, id);
     IR_FOR_EACH_REGION(m, region, id)
         open_target(t, region);
-    if (op == IR_OP_SWITCH && falls_through(m, id)) {
+    if (op == IR_OP_SWITCH && has_other_way_out(t, id, id)) {
         translate_cases_in_turn(t, id);
         return begin_target(t, id);
     }
@@ -180,8 +178,8 @@ static bool translate_construct(dx_translator *t, ir_id id)
     IR_FOR_EACH_REGION(m, region, id) {
         if (op != IR_OP_BLOCK && !begin_target(t, region))
             continue;
-        if (op == IR_OP_LOOP)
-            ensure_exit(t, id, region);
+        if (op == IR_OP_LOOP && !has_other_way_out(t, id, region))
+            add_exit(t);
         ir_dx_translate(t, ir_skip_phis(m, region), IR_NONE);
     }
     return begin_target(t, id);

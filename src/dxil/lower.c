@@ -171,6 +171,9 @@ void ir_dxil_lower(ir_module *m, const shale_dxil_options *options, const ir_dxi
     if (finish(l, "place-tables", ir_dxil_place_tables(m, ir_operand(m, entry, 0))))
         OPTIMIZE(l, "dead-code", ir_dead_code);
     lower_subgroups(l);
+    /* DXIL has no merge blocks. Drivers let a wave meet again where all paths do, so a return must not pass that by. */
+    if (has_made(m, IR_OP_ELECT, IR_OP_GROUP_XOR))
+        LOWER(l, "merge-returns", ir_merge_returns, );
     if (m->has_made[IR_OP_TYPE_MATRIX])
         LOWER(l, "lower-matrices", ir_lower_matrices, );
     lower_operations(l);

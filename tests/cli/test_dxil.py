@@ -144,15 +144,26 @@ class Dxil(CommandTest):
 
     def test_control_flow_is_what_drivers_expect(self) -> None:
         source = """layout(binding = 0) buffer B { int i, j; };
-            void main() { switch (i) { case 4: j++; %s default: if (j > 2) return; j *= 3; %s case 9: j--; } i = 0; }"""
+            void main() { if (j > 2) return; switch (i) { case 4: j++; %s default: j *= 3; %s case 9: j--; } i = 0; }"""
         _, text, _ = self.compile(self.glsl("a.comp", source % ("break;", "break;")))
         self.expect(text, "switch i32")
         self.assertEqual(text.count("ret void"), 1)
+        _, text, _ = self.compile(self.glsl("a.comp", source % ("break;", "if (j > 0) return; break;")))
+        self.assertNotIn("switch", text)
         _, text, _ = self.compile(self.glsl("a.comp", source % ("", "")))
         self.assertNotIn("switch", text)
         self.expect(
             text, r"icmp eq i32 %\d+, 4\n.*, i32 0, i32 1\n", r"icmp ule i32 (%\d+), 0(?s:.*)icmp ule i32 \1, 1"
         )
+
+    def test_a_loop_has_one_way_back_and_a_wave_meets_after_it(self) -> None:
+        source = """#extension GL_KHR_shader_subgroup_basic : require
+            layout(binding = 0) buffer B { int i, j; };
+            void main() { while (i > 0) { if (i-- == 7) continue; if (j++ == 5) return; } j = int(subgroupElect()); }"""
+        _, text, _ = self.compile(self.glsl("a.comp", source))
+        edges = [(int(to), re.findall(r"\d+", sources)) for to, sources in re.findall(r"\n(\d+):.*preds = (.*)", text)]
+        self.assertEqual(sum(int(source) >= to for to, sources in edges for source in sources), 1)
+        self.expect(text, r"(%\d+) = phi i1 .*\n +br i1 \1,(?s:.*)waveIsFirstLane")
 
     def test_only_an_endless_loop_gets_an_exit(self) -> None:
         source = "layout(binding = 0) buffer B { int i; }; void main() { while (i > 0) for (;;) { if (i-- > 5) %s; } }"

@@ -278,6 +278,11 @@ class Gpus(CommandTest):
         large = """layout(binding = 0) buffer B { uint x; };
             shared uint s[13000];
             void main() { s[x] = 1; barrier(); x = s[1]; }"""
+        slope = """#extension GL_NV_compute_shader_derivatives : require
+            layout(local_size_x = 4, derivative_group_linearNV) in;
+            layout(binding = 0) buffer B { float x[]; };
+            void main() { x[0] = dFdx(x[gl_LocalInvocationIndex]); }"""
+        heap = b'capability Shader\ncapability DescriptorHeapEXT\nentry_point Vertex @main, "main"\nfunc @main() {}\n'
         vertex = self.glsl("a.vert", VERTEX)
         for module, flags, message in (
             (vertex, "ptx", "sm_75 has no Vertex shaders"),
@@ -287,6 +292,8 @@ class Gpus(CommandTest):
             (vertex, "amdgpu --symbol a.b", "the symbol is not an identifier"),
             (self.glsl("a.comp", IMAGES), "amdgpu --cpu gfx942", "gfx942 has no images"),
             (self.glsl("b.comp", query), "amdgpu", "gfx1030 has no OpRayQueryInitializeKHR"),
+            (self.glsl("e.comp", slope), "amdgpu", "no derivatives outside fragment shaders"),
+            (self.write("heap.ir", heap), "amdgpu", "no descriptor heaps"),
             (self.glsl("c.comp", large), "ptx", "no more than 49152 bytes of shared memory"),
         ):
             with self.subTest(message):

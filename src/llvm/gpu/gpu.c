@@ -58,6 +58,8 @@ static void check_entry_point(const ir_gpu *g)
     for (uint32_t i = 0; i < IR_COUNT_OF(modes); i++)
         if (ir_find_mode(t->m, t->entry_function, modes[i]))
             ir_gpu_refuse(g, IR_NONE, "execution mode %s", ir_spv_enumerant_name(SpvKindExecutionMode, modes[i]));
+    if (ir_declares_capability(t->m, SpvCapabilityDescriptorHeapEXT))
+        ir_gpu_refuse(g, IR_NONE, "descriptor heaps (DescriptorHeapEXT)");
     /* Its buffers and handles would be numbered for another calling convention. */
     bool is_placed = ir_has_lowered_memory(t->m);
     IR_FOR_EACH(t->m, global, IR_GLOBALS)
@@ -111,6 +113,10 @@ static void refuse_carried(const ir_gpu *g)
         const spv_instruction *instruction = ir_spv_instruction(SPV_SET_CORE, opcode);
         if (opcode == SpvOpExtInst && ir_text_is(m, ir_operand(m, id, 0), "OpenCL.std"))
             instruction = ir_spv_instruction(SPV_SET_OPENCL, ir_literal(m, ir_operand(m, id, 1), 0));
+        else if (opcode == SpvOpExtInst && ir_text_is(m, ir_operand(m, id, 0), "GLSL.std.450"))
+            instruction = ir_spv_instruction(SPV_SET_GLSL, ir_literal(m, ir_operand(m, id, 1), 0));
+        else if (opcode == SpvOpVectorShuffle)
+            ir_gpu_refuse(g, id, "long vectors (LongVectorEXT)");
         else if (ir_gpu_is_trinary(m, id))
             continue;
         else if (opcode == SpvOpExtInst && !ir_text_begins(m, ir_operand(m, id, 0), "NonSemantic."))

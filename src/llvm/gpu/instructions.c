@@ -149,6 +149,8 @@ void ir_gpu_translate(ir_gpu *g, ir_id id)
         translate_barrier(g, id);
     else if (op >= IR_OP_SDOT && op <= IR_OP_SUDOT_SAT)
         g->t->values[id] = ir_gpu_dot(g, id);
+    else if (op >= IR_OP_DDX && op <= IR_OP_DDY_COARSE)
+        ir_gpu_refuse(g, id, "derivatives outside fragment shaders");
     else if (op == IR_OP_VARIABLE)
         ir_gpu_refuse(g, id, "variables that hold handles");
     else if (!ir_llvm_translate(g->t, id) && !ir_gpu_translate_memory(g, id) && !extract_from_aggregate(g, id))

@@ -36,6 +36,11 @@ static demand demand_of(ir_op op)
     /* clang-format on */
 }
 
+bool ir_is_library_function(ir_op op)
+{
+    return demand_of(op) == OPENCL_FUNCTION;
+}
+
 static bool is_arithmetic(ir_op op)
 {
     return (op >= IR_OP_QUANTIZE && op <= IR_OP_SIGN_SELECT) || op == IR_OP_EXTRACT_DYNAMIC ||

@@ -14,4 +14,7 @@ typedef struct ir_support {
 /* Fails with SHALE_ERROR_UNSUPPORTED at the first instruction that the target lacks. */
 void ir_require_support(const ir_module *m, const ir_support *support);
 
+/* Whether a kernel needs SHALE_TARGET_OPENCL_LIBRARY for it. */
+bool ir_is_library_function(ir_op op);
+
 #endif

@@ -1,10 +1,18 @@
 /* What a GPU computes otherwise than LLVM would by itself. */
 #include "ir/carried.h"
+#include "lower/support.h"
 #include "llvm/gpu/gpu.h"
 
 static bool is_transcendental(ir_op op)
 {
     return op == IR_OP_SIN || op == IR_OP_COS || op == IR_OP_EXP2 || op == IR_OP_LOG2;
+}
+
+/* Of the hardware's functions, only exp2 meets OpenCL's bound. */
+static bool needs_opencl_function(const ir_module *m, ir_id id)
+{
+    ir_op op = ir_op_of(m, id);
+    return is_transcendental(op) ? op != IR_OP_EXP2 && ir_has_flag(m, id, IR_OPENCL) : ir_is_library_function(op);
 }
 
 static LLVMValueRef multiply_high(const ir_gpu *g, bool is_signed, LLVMValueRef a, LLVMValueRef b)
@@ -113,6 +121,8 @@ LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
         if (is_plain_dot(t->m, ir_operand(t->m, id, i)) &&
             ir_parent(t->m, ir_operand(t->m, id, i)) == ir_parent(t->m, id))
             return dot_plus(g, ir_operand(t->m, id, i), operands[1 - i]);
+    if (needs_opencl_function(t->m, id))
+        return ir_gpu_opencl_function(g, id, operands);
     bool is_root_or_quotient = op == IR_OP_SQRT || op == IR_OP_RSQRT || op == IR_OP_FDIV;
     if (!is_transcendental(op) && !is_root_or_quotient && op != IR_OP_FRACT)
         return NULL;
@@ -122,9 +132,6 @@ LLVMValueRef ir_gpu_arithmetic(ir_llvm *t, ir_id id, LLVMValueRef *operands)
         return NULL;
     if (is_transcendental(op) && shape.bits == 64)
         ir_gpu_refuse(g, id, "%s of doubles", ir_op_name(op));
-    /* Both meet OpenCL's bound for this one alone. */
-    if (op != IR_OP_EXP2 && ir_has_flag(t->m, id, IR_OPENCL))
-        ir_gpu_refuse(g, id, "%s at OpenCL's precision", ir_op_name(op));
 
     LLVMValueRef lanes[IR_MAX_LANES];
     for (uint32_t i = 0; i < shape.lanes; i++) {

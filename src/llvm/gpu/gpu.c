@@ -131,13 +131,28 @@ static void refuse_carried(const ir_gpu *g)
     }
 }
 
+/* What they become need not have OpenCL's precision, and so can be the hardware's instructions. */
+static void lower_native_functions(ir_llvm *t)
+{
+    ir_id first_new = t->m->node_count;
+    ir_llvm_run_passes(t, "lower-alu(ops=native_sin|native_cos|native_tan|native_log|native_log2|native_log10|"
+                          "native_powr)");
+    IR_WALK(t->m, id, t->entry_function) {
+        ir_op op = ir_op_of(t->m, id);
+        if (id >= first_new && (op == IR_OP_SIN || op == IR_OP_COS || op == IR_OP_LOG2))
+            ir_at(t->m, id)->flags &= ~(uint32_t)IR_OPENCL;
+    }
+}
+
 /* What a target description cannot ask for. */
 static void lower_interface(ir_gpu *g, const char *subgroup_operations)
 {
     ir_llvm *t = g->t;
     if (ir_llvm_run_passes(t, "lower-cooperative-matrices(subgroup_size=%u)", g->subgroup_size))
         ir_transform(t->m, &(shale_options){.level = SHALE_LEVEL_SPEED});
-    if (!g->is_kernel && ir_gpu_move_tables(g))
+    if (g->is_kernel)
+        lower_native_functions(t);
+    else if (ir_gpu_move_tables(g))
         ir_llvm_run_passes(t, "dead-code");
     if (t->m->environment == SHALE_ENVIRONMENT_OPENGL)
         ir_llvm_run_passes(t, "lower-samplers; uniforms-to-ubo(set=4, binding=0, initialized);"
@@ -173,7 +188,7 @@ void ir_gpu_lower(ir_gpu *g, const char *subgroup_operations, const char *operat
                                          SHALE_TARGET_INT8 | SHALE_TARGET_INT16 | SHALE_TARGET_FLOAT16 |
                                              SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64 | SHALE_TARGET_BOOLEANS |
                                              SHALE_TARGET_INTEGER_DIVISION | SHALE_TARGET_PHIS |
-                                             SHALE_TARGET_SMALL_ACCESSES,
+                                             SHALE_TARGET_SMALL_ACCESSES | SHALE_TARGET_OPENCL_LIBRARY,
                                          .vector_width = 4, .address_bits = 64, .subgroup_size = g->subgroup_size,
                                          .extra_operations = kept, .missing_subgroup_operations = subgroup_operations,
                                          .texture_lowering = "projection, rectangles, gather_offsets, offsets=fetch"});

@@ -125,6 +125,11 @@ LLVMValueRef ir_gpu_trinary(ir_gpu *g, ir_id id);
 /* An integer dot product. */
 LLVMValueRef ir_gpu_dot(ir_gpu *g, ir_id id);
 
+/* ---- functions.c */
+
+/* At OpenCL's precision. Refuses doubles, and the error and gamma functions. */
+LLVMValueRef ir_gpu_opencl_function(ir_gpu *g, ir_id id, LLVMValueRef *operands);
+
 /* ---- memory.c */
 
 void ir_gpu_declare_memory(ir_gpu *g);

@@ -3,6 +3,7 @@
 
 #include "api/ir/handle.h"
 #include "api/spec_constants.h"
+#include "ir/types.h"
 #include "ir/validate.h"
 #include "lower/precision/fp16.h"
 
@@ -91,6 +92,21 @@ static void run_fp16(runner *r)
                                       .user = r});
 }
 
+static bool is_due(const ir_module *m, const ir_target_plan *plan, ir_step_condition condition, bool changed)
+{
+    switch (condition) {
+    case IR_STEP_FOLLOWS_UP:
+        return changed;
+    case IR_STEP_FOLLOWS_CARRIED:
+        return changed && m->has_made[IR_OP_CARRIED];
+    case IR_STEP_BEFORE_EMULATION:
+        return (ir_has_made_width(m, IR_KIND_INT, 64) && !(plan->support.features & SHALE_TARGET_INT64)) ||
+               (ir_has_made_width(m, IR_KIND_FLOAT, 64) && !(plan->support.features & SHALE_TARGET_FLOAT64));
+    default:
+        return true;
+    }
+}
+
 static void lower_for_target(runner *r, const ir_target_plan *plan)
 {
     r->pass_options.for_target = true;
@@ -99,8 +115,7 @@ static void lower_for_target(runner *r, const ir_target_plan *plan)
     for (const ir_target_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (step->condition == IR_STEP_ALWAYS)
             changed = false;
-        bool is_due = changed && (step->condition == IR_STEP_FOLLOWS_UP || r->module->has_made[IR_OP_CARRIED]);
-        if (step->condition == IR_STEP_ALWAYS || is_due)
+        if (is_due(r->module, plan, step->condition, changed))
             changed |= run_with(r, step->call.pass, step->call.values);
     }
     ir_require_support(r->module, &plan->support);

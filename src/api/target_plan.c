@@ -96,6 +96,9 @@ static void lower_operations(planner *p, ir_step_condition condition)
 /* Their routines are functions, and use operations that the target may lack too. */
 static void lower_wide_numbers(planner *p)
 {
+    /* Earlier passes leave unused lanes, and each operation on one is about to become dozens. */
+    add_step(p, IR_STEP_BEFORE_EMULATION, "propagate-copies");
+    add_step(p, IR_STEP_BEFORE_EMULATION, "dead-code");
     if (lacks(p, SHALE_TARGET_FLOAT64))
         ALWAYS(p, "lower-doubles");
     if (lacks(p, SHALE_TARGET_INT64))

@@ -127,7 +127,6 @@ static void describe_instruction(ir_emulator *e, ir_id id, ir_shape from, ir_sha
     e->settings[IR_NEAREST] = (flags & IR_ROUND_EVEN) != 0;
     e->settings[IR_UPWARD] = (flags & IR_ROUND_UP) != 0;
     e->settings[IR_DOWNWARD] = (flags & IR_ROUND_DOWN) != 0;
-    e->settings[IR_SATURATES] = (flags & IR_SATURATE) != 0;
     e->settings[IR_IS_OPENCL] = (flags & IR_OPENCL) != 0;
 }
 
@@ -222,6 +221,13 @@ static ir_id run_lanes(ir_emulator *e, ir_id id, const ir_routine *routine, ir_i
     return build_unary(e, shape.kind == IR_KIND_INT ? IR_OP_SCONVERT : IR_OP_FCONVERT, type, value);
 }
 
+static const ir_routine *find_variant(const ir_emulator *e, ir_op op, const char *suffix)
+{
+    char name[32];
+    int length = snprintf(name, sizeof name, "%s_%s", ir_op_name(op), suffix);
+    return ir_find_routine(e, name, (size_t)length);
+}
+
 ir_id ir_emulate(ir_emulator *e, ir_id id)
 {
     ir_module *m = e->b.m;
@@ -234,12 +240,12 @@ ir_id ir_emulate(ir_emulator *e, ir_id id)
     if (e->disputed_widths & float_widths)
         ir_fail(m->context, SHALE_ERROR_UNSUPPORTED, ir_origin_offset(m, id),
                 "%s cannot be emulated for entry points with different float controls", ir_op_name(ir_op_of(m, id)));
+    const ir_routine *saturated =
+        ir_has_flag(m, id, IR_SATURATE) ? find_variant(e, ir_op_of(m, id), "saturated") : NULL;
     if (to.kind)
-        return run_lanes(e, id, routine, type);
-    char name[32];
-    int length = snprintf(name, sizeof name, "%s_second", ir_op_name(ir_op_of(m, id)));
+        return run_lanes(e, id, saturated ? saturated : routine, type);
     ir_id first = run_lanes(e, id, routine, ir_part_type(m, type, 0));
-    ir_id second = run_lanes(e, id, ir_find_routine(e, name, (size_t)length), ir_part_type(m, type, 1));
+    ir_id second = run_lanes(e, id, find_variant(e, ir_op_of(m, id), "second"), ir_part_type(m, type, 1));
     return ir_build(&e->b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, IR_OPERANDS(first, second)));
 }
 

@@ -9,7 +9,7 @@
  * bit_count and bit_reverse. The names in `ir_setting` are constants that describe the instruction being lowered.
  *
  * A routine that is named after an opcode lowers it, one lane at a time. It takes and gives floats as their bits. One
- * with "_second" after the name gives the second member of a struct.
+ * with "_second" after the name gives the second member of a struct, and one with "_saturated" is for that flag.
  */
 #ifndef IR_LOWER_WIDE_EMULATOR_H
 #define IR_LOWER_WIDE_EMULATOR_H
@@ -38,7 +38,6 @@ typedef enum ir_setting {
     IR_NEAREST, /* From here on, booleans. */
     IR_UPWARD,
     IR_DOWNWARD,
-    IR_SATURATES,
     IR_IS_OPENCL,
     IR_SETTING_COUNT
 } ir_setting;

@@ -136,8 +136,10 @@ static const ir_routine routines[] = {
     IR_ROUTINE(BITS, u_upsample(high, low) join(low, high))
 
     IR_ROUTINE(0, to_ones(spare) 0xffffffffffffffff >> 64 - to_bits + spare)
-    IR_ROUTINE(CONVERT, uconvert(a) saturates ? lesser(a, to_ones(0)) : a)
-    IR_ROUTINE(CONVERT, sconvert(a) a = signed_wide(a); saturates ? sclamp(a, ~to_ones(1), to_ones(1)) : a)
+    IR_ROUTINE(CONVERT, uconvert(a) a)
+    IR_ROUTINE(0, uconvert_saturated(a) lesser(a, to_ones(0)))
+    IR_ROUTINE(CONVERT, sconvert(a) signed_wide(a))
+    IR_ROUTINE(0, sconvert_saturated(a) sclamp(signed_wide(a), ~to_ones(1), to_ones(1)))
     IR_ROUTINE(CONVERT, s2u_sat(a) a = signed_wide(a); below_zero(a) ? 0 : lesser(a, to_ones(0)))
     IR_ROUTINE(CONVERT, u2s_sat(a) lesser(a, to_ones(1)))
     IR_ROUTINE(CONVERT | IR_SHARED, u2f(a) round_to_float(!1, 0, a))

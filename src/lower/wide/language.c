@@ -245,7 +245,7 @@ static ir_id value_of(frame *f, name n)
 {
     static const char names[IR_SETTING_COUNT][14] = {"from_bits",   "from_fraction", "from_field", "to_bits",
                                                      "to_fraction", "to_field",      "nearest",    "upward",
-                                                     "downward",    "saturates",     "is_opencl"};
+                                                     "downward",    "is_opencl"};
     ir_id *value = variable(f, n);
     for (uint32_t i = 0; !*value && i < IR_SETTING_COUNT; i++)
         if (is(n, names[i]))

@@ -250,13 +250,14 @@ class Cpu(CommandTest):
         layout(binding = 1, rgba8) writeonly uniform image2D b;
         layout(local_size_x = 16, local_size_y = 3) in; void main() {
             ivec2 at = ivec2(gl_GlobalInvocationID.xy);
-            imageStore(b, at, imageLoad(a, at - ivec2(1, 0)).gbar * 0.9 + 0.013 * imageSize(a).y);
+            imageStore(b, at, imageLoad(a, at - ivec2(1, 0)).gbar * 0.9 + 0.013 * imageSize(a).y
+                + 0.3 * imageLoad(a, clamp(at - 2, 1, 43)) - 0.21 * imageLoad(a, at * 2) - 0.4 * imageLoad(a, at / 3));
         }"""
         module = self.glsl("image.comp", source)
-        self.write("in.bin", bytes(i * 37 % 256 for i in range(4 * 19 * 2)))
+        self.write("in.bin", bytes(i * 37 % 256 for i in range(4 * 51 * 2)))
         for name in ("R8G8B8A8_UNORM", "B8G8R8A8_UNORM"):
-            images = ["--image", f"0:0={name},19x2", "--image", f"0:1={name},19x2"]
-            self.agree(module, *images, "--bind", "0:0=in.bin", "--groups=2")
+            images = ["--image", f"0:0={name},51x2", "--image", f"0:1={name},51x2"]
+            self.agree(module, *images, "--bind", "0:0=in.bin", "--groups=4")
         wrong = ["--image", "0:0=R32_UINT,4x4", "--image", "0:1=R32_UINT,4x4"]
         self.assertIn("floats are needed", self.refused("run", module, "--engine=cpu", *wrong))
         self.assertIn("nothing is bound at set 0, binding", self.refused("run", module, "--engine=cpu"))

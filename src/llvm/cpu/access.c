@@ -114,10 +114,15 @@ static LLVMValueRef expect_row(ir_cpu *c, const ir_cpu_access *a, int32_t stride
  * In the engine, a row that cannot be used as it is passes through the stack, with a call to fill or empty that.
  * This needs far less code than any other slow way.
  */
+static bool can_call_out(const ir_cpu *c, const ir_cpu_access *a)
+{
+    return c->program->runs_here && !c->program->is_only_shown && !a->by_address;
+}
+
 static bool can_be_staged(const ir_cpu *c, const ir_cpu_access *a)
 {
-    return c->program->runs_here && !c->program->is_only_shown && a->first && !a->by_address &&
-           (uint32_t)a->stride * c->width <= IR_CPU_STAGE_SIZE && (uint32_t)a->stride >= size_of(c, a);
+    return can_call_out(c, a) && a->first && (uint32_t)a->stride * c->width <= IR_CPU_STAGE_SIZE &&
+           (uint32_t)a->stride >= size_of(c, a);
 }
 
 static LLVMValueRef stage_of(ir_cpu *c)
@@ -271,6 +276,38 @@ static LLVMBasicBlockRef load_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRe
         pointers[i] = ir_cpu_at(c, pointer, ir_cpu_u64(c, (uint64_t)i * stride));
     load_from_each(c, a, pointers, parts);
     return slow;
+}
+
+static bool can_gather_at_once(const ir_cpu *c, const ir_cpu_access *a)
+{
+    return c->has_avx2 && c->width >= 8 && size_of(c, a) == 4 && a->count == 1 &&
+           ir_llvm_element(a->place) == c->t->i32;
+}
+
+/* AVX2's instruction is little code, though no faster than single loads. Its offsets are signed. */
+static LLVMValueRef gather_at_once(ir_cpu *c, const ir_cpu_access *a)
+{
+    const uint32_t middle = 1U << 31;
+    ir_llvm *t = c->t;
+    LLVMValueRef data = a->region.data;
+    LLVMValueRef offsets = a->place;
+    LLVMValueRef inside = LLVMConstAllOnes(c->mask_type);
+    if (!a->is_private) {
+        LLVMValueRef limit = ir_cpu_resize(c, limit_of(c, a->region, size_of(c, a)), t->i32);
+        data = ir_cpu_at(c, data, ir_cpu_u64(c, middle));
+        offsets = ir_llvm_binary(t, LLVMXor, offsets, ir_cpu_u32(c, middle));
+        inside = ir_cpu_mask_of(
+            c, ir_llvm_compare(t, LLVMIntSLT, offsets, LLVMBuildXor(c->b, limit, ir_cpu_u32(c, middle), "")));
+    }
+    LLVMValueRef pieces[IR_CPU_MOST_LANES / 8];
+    for (uint32_t first = 0; first < c->width; first += 8) {
+        LLVMValueRef own = ir_cpu_slice(c, offsets, first, 8);
+        LLVMValueRef mask = ir_cpu_slice(c, inside, first, 8);
+        pieces[first / 8] =
+            ir_llvm_intrinsic(t, "llvm.x86.avx2.gather.d.d.256", NULL, 0,
+                              IR_LLVM_VALUES(LLVMConstNull(LLVMTypeOf(own)), data, own, mask, ir_llvm_int(t->i8, 1)));
+    }
+    return ir_cpu_bitcast(c, ir_cpu_concatenate(c, pieces, c->width / 8), a->type);
 }
 
 /* Without a branch: lanes that are outside read the region's start, and then take 0. */
@@ -459,7 +496,10 @@ void ir_cpu_load_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     }
     /* After a known stride this is rare, so short code counts for more than speed. */
     bool takes_turns = a->entries || a->by_address || a->is_volatile || (a->first && ends[0]);
-    take_way(c, *a, takes_turns ? LOAD_IN_TURN : GATHER, parts);
+    if (!takes_turns && ends[0] && can_gather_at_once(c, a))
+        parts[0] = gather_at_once(c, a);
+    else
+        take_way(c, *a, takes_turns ? LOAD_IN_TURN : GATHER, parts);
     if (!ends[0])
         return;
     ends[1] = LLVMGetInsertBlock(c->b);
@@ -529,6 +569,16 @@ static void store_by_stage(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef mask,
     ir_cpu_go_to(c, done);
 }
 
+static void scatter_by_stage(ir_cpu *c, const ir_cpu_access *a, const LLVMValueRef *parts)
+{
+    LLVMValueRef stage = stage_of(c);
+    store_all(c, a, stage, size_of(c, a), parts);
+    ir_cpu_store(c, a->place, ir_cpu_at(c, stage, ir_cpu_u64(c, IR_CPU_STAGE_SIZE / 2)));
+    LLVMValueRef lanes = ir_cpu_bits(c, c->mask);
+    ir_cpu_call_function(c, (uintptr_t)ir_cpu_scatter_stage, NULL,
+                         IR_LLVM_VALUES(stage, a->region.data, a->region.size, ir_cpu_u32(c, size_of(c, a)), lanes));
+}
+
 /* No other thread can see private memory, so inactive lanes may write back what is there. */
 static LLVMBasicBlockRef store_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef mask, const LLVMValueRef *parts)
 {
@@ -536,8 +586,8 @@ static LLVMBasicBlockRef store_row(ir_cpu *c, const ir_cpu_access *a, LLVMValueR
     bool is_dense = stride == size_of(c, a);
     bool is_partial = mask != LLVMConstAllOnes(c->mask_type);
     bool blends = is_partial && is_dense && a->is_private;
-    bool masks = is_partial && is_dense && !blends && c->has_masked_stores && c->has_irregular_masks && a->count == 1 &&
-                 stride >= 4;
+    bool masks = is_partial && a->first && is_dense && !blends && c->has_avx2 && c->has_irregular_masks &&
+                 a->count == 1 && stride >= 4;
     LLVMBasicBlockRef slow = NULL;
     if (!a->is_private && !masks && can_be_staged(c, a)) {
         store_by_stage(c, a, mask, parts);
@@ -581,6 +631,8 @@ void ir_cpu_store_lanes(ir_cpu *c, const ir_cpu_access *a, LLVMValueRef *parts)
     if (joined && !a->is_private && can_be_staged(c, a)) {
         store_all(c, a, stage_of(c), (uint32_t)a->stride, parts);
         call_stager(c, a, ir_cpu_empty_stage, mask);
+    } else if (joined && !a->is_private && can_call_out(c, a)) {
+        scatter_by_stage(c, a, parts);
     } else {
         take_way(c, *a, STORE_IN_TURN, parts);
     }

@@ -37,6 +37,27 @@ void ir_cpu_empty_stage(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t f
     copy_lanes(stage, data, size, first, form, lanes, false);
 }
 
+static inline void scatter(const uint8_t *stage, uint8_t *data, uint64_t size, uint32_t bytes, uint32_t lanes)
+{
+    size = IR_MIN(size, UINT32_MAX);
+    IR_CPU_FOR_EACH_LANE(lane, lanes) {
+        uint32_t offset;
+        memcpy(&offset, stage + IR_CPU_STAGE_SIZE / 2 + lane * sizeof offset, sizeof offset);
+        if ((uint64_t)offset + bytes <= size)
+            memcpy(data + offset, stage + (size_t)lane * bytes, bytes);
+    }
+}
+
+void ir_cpu_scatter_stage(const uint8_t *stage, uint8_t *data, uint64_t size, uint32_t bytes, uint32_t lanes)
+{
+    if (bytes == 4)
+        scatter(stage, data, size, 4, lanes);
+    else if (bytes == 16)
+        scatter(stage, data, size, 16, lanes);
+    else
+        scatter(stage, data, size, bytes, lanes);
+}
+
 static uint64_t get(const ir_cpu_row *row, ir_shape shape, uint32_t lane)
 {
     return shape.bits > 32 ? row->wide[lane] : row->narrow[lane];
@@ -280,7 +301,7 @@ void ir_cpu_call_texture(ir_cpu_program *program, const ir_cpu_range *table, uin
         }
         if (s->is_common && r.image->is_common)
             alike =
-                program->has_avx2 && program->width > 4 ? ir_cpu_serve_with_avx2(&r, alike) : ir_cpu_serve(&r, alike);
+                program->calls_avx2 && program->width > 4 ? ir_cpu_serve_with_avx2(&r, alike) : ir_cpu_serve(&r, alike);
         if (alike)
             interpret(&r, alike);
     }

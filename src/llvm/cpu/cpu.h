@@ -46,7 +46,7 @@ typedef struct ir_cpu {
     LLVMBuilderRef b;
     ir_cpu_program *program;
     uint32_t width, subgroups;
-    bool is_checked, is_x86, has_masked_stores, shares_slow_ways;
+    bool is_checked, is_x86, has_avx2, shares_slow_ways;
     bool has_irregular_masks; /* Some lanes part for another reason than an end of their range. */
 
     ir_divergence divergence;

@@ -13,7 +13,7 @@ struct ir_cpu_target {
     LLVMValueRef arrived; /* A variable with a mask. */
     LLVMValueRef *phis;   /* Variables. */
     uint32_t depth, loop_depth;
-    bool is_reached;
+    bool is_reached, stays_rolled;
 };
 
 typedef struct scope {
@@ -129,7 +129,9 @@ static void translate_jump(ir_cpu *c, ir_id jump, ir_id to, scope s)
         pass_values(c, jump, to, has_company);
     LLVMValueRef arrived = has_company ? LLVMBuildOr(c->b, c->mask, ir_cpu_read(c, target->arrived), "") : c->mask;
     LLVMBuildStore(c->b, arrived, target->arrived);
-    LLVMBuildBr(c->b, is_apart ? s.onward : target->block);
+    LLVMValueRef branch = LLVMBuildBr(c->b, is_apart ? s.onward : target->block);
+    if (!is_apart && target->stays_rolled)
+        ir_cpu_keep_rolled(c, branch);
     target->is_reached = true;
     if (is_apart)
         *s.escape = IR_MIN(*s.escape, target->depth);
@@ -194,12 +196,22 @@ static void translate_if(ir_cpu *c, ir_id id, scope s)
     }
 }
 
+/* Unrolling pays where it makes places or lanes known. Beside arithmetic on whole vectors, counting costs nothing. */
+static bool only_computes(const ir_module *m, ir_id loop)
+{
+    IR_WALK(m, id, loop)
+        if (ir_op_of(m, id) > IR_OP_SIGN_SELECT || ir_op_of(m, id) == IR_OP_LOOP)
+            return false;
+    return true;
+}
+
 static void translate_loop(ir_cpu *c, ir_id id, scope s)
 {
     ir_id body = ir_first_region(c->m, id);
     LLVMBasicBlockRef end = s.onward;
     s.loop_depth++;
     ir_cpu_target *next = open_target(c, body, s);
+    next->stays_rolled = only_computes(c->m, id);
     pass_values(c, body, body, false);
     LLVMBuildStore(c->b, c->mask, next->arrived);
     ir_cpu_go_to(c, next->block);

@@ -6,7 +6,7 @@
 #include "llvm/cpu/cpu.h"
 #include "llvm/cpu/texels.h"
 
-enum { R32G32_UINT = 101, R32G32_SINT, R32G32_SFLOAT };
+enum { R32G32_UINT = 101, R32G32_SINT, R32G32_SFLOAT, LONGEST_STEP = 16 };
 
 /* A format whose channels are numbers of one size. Those of 8 bits are normalised, and move as one word. */
 typedef struct layout {
@@ -76,7 +76,54 @@ static const layout *expected_layout(ir_cpu *c, ir_id id)
     return NULL;
 }
 
-static ir_cpu_access access_texel(ir_cpu *c, ir_id id, const layout *l, LLVMValueRef binding)
+/* The value with a stride that this one is, unless a bound that all lanes share has cut it off. IR_NONE if none. */
+static ir_id before_clamping(const ir_cpu *c, ir_id x)
+{
+    const ir_module *m = c->m;
+    while (c->facts[x].stride == IR_NO_STRIDE) {
+        ir_op op = ir_op_of(m, x);
+        bool clamps = op >= IR_OP_SMIN && op <= IR_OP_UMAX;
+        bool is_first_uniform = clamps && !c->facts[ir_operand(m, x, 0)].stride;
+        if (clamps ? !is_first_uniform && c->facts[ir_operand(m, x, 1)].stride : op != IR_OP_BITCAST)
+            return IR_NONE;
+        x = ir_operand(m, x, is_first_uniform);
+    }
+    bool fits = ir_same_shape(ir_shape_of(m, x), (ir_shape){IR_KIND_INT, 32, 1, 0});
+    return fits && c->facts[x].stride > 0 && c->facts[x].stride <= LONGEST_STEP ? x : IR_NONE;
+}
+
+/* If the lanes probably lie along one row, gives the test that they do, inside the image. Otherwise NULL. */
+static LLVMValueRef place_in_row(ir_cpu *c, ir_id id, LLVMValueRef binding, uint32_t texel_size, ir_cpu_access *access)
+{
+    ir_llvm *t = c->t;
+    ir_id coordinate = ir_operand(c->m, id, 1);
+    ir_id x = ir_op_of(c->m, coordinate) == IR_OP_CONSTRUCT ? ir_operand(c->m, coordinate, 0) : IR_NONE;
+    ir_id base = x ? before_clamping(c, x) : IR_NONE;
+    LLVMValueRef y = ir_llvm_part(t, coordinate, 1);
+    if (!base || ir_llvm_width(y))
+        return NULL;
+    uint32_t span = (uint32_t)c->facts[base].stride * (c->width - 1);
+    LLVMValueRef first = c->first_lanes[base];
+    LLVMValueRef width = FIELD(c, binding, t->i32, width);
+    LLVMValueRef limit = ir_llvm_apply(t, "llvm.usub.sat", IR_LLVM_VALUES(width, ir_cpu_u32(c, span)));
+    LLVMValueRef holds = ir_llvm_compare(t, LLVMIntULT, y, FIELD(c, binding, t->i32, height));
+    holds = LLVMBuildAnd(c->b, holds, ir_llvm_compare(t, LLVMIntULT, first, limit), "");
+    /* Bounds that spare both ends spare all between. */
+    for (uint32_t i = 0; base != x && i < 2; i++) {
+        LLVMValueRef end = ir_cpu_lane(c, ir_llvm_value(t, x), ir_cpu_u32(c, i * (c->width - 1)));
+        LLVMValueRef wanted = LLVMBuildAdd(c->b, first, ir_cpu_u32(c, i * span), "");
+        holds = LLVMBuildAnd(c->b, holds, ir_llvm_compare(t, LLVMIntEQ, end, wanted), "");
+    }
+    LLVMValueRef index = ir_cpu_resize(c, LLVMBuildAdd(c->b, LLVMBuildMul(c->b, y, width, ""), first, ""), t->i64);
+    access->region.data = ir_cpu_at(c, access->region.data, LLVMBuildMul(c->b, index, ir_cpu_u64(c, texel_size), ""));
+    access->is_private = true; /* It needs no further check. */
+    access->first = ir_cpu_u32(c, 0);
+    access->stride = c->facts[base].stride * (int32_t)texel_size;
+    access->place = ir_cpu_steps(t->i32, 0, access->stride, c->width);
+    return ir_type_of(c->m, id) ? holds : LLVMBuildAnd(c->b, holds, ir_cpu_all(c, ir_cpu_writers(c)), "");
+}
+
+static LLVMValueRef place_anywhere(ir_cpu *c, ir_id id, LLVMValueRef binding, uint32_t texel_size)
 {
     ir_llvm *t = c->t;
     LLVMValueRef x = ir_llvm_part(t, ir_operand(c->m, id, 1), 0);
@@ -85,12 +132,8 @@ static ir_cpu_access access_texel(ir_cpu *c, ir_id id, const layout *l, LLVMValu
     LLVMValueRef is_inside = ir_llvm_compare(t, LLVMIntULT, y, FIELD(c, binding, t->i32, height));
     is_inside = ir_llvm_binary(t, LLVMAnd, is_inside, ir_llvm_compare(t, LLVMIntULT, x, width));
     LLVMValueRef offset = ir_llvm_binary(t, LLVMAdd, ir_llvm_binary(t, LLVMMul, y, width), x);
-    offset = ir_llvm_binary(t, LLVMMul, offset, ir_cpu_u32(c, l->channels * l->bits / 8U));
-    ir_cpu_access access = {ir_cpu_region_of_image(c, ir_llvm_operand(t, id, 0)),
-                            .count = l->bits == 8 ? 1U : l->channels};
-    access.place = ir_llvm_select(t, is_inside, offset, ir_cpu_u32(c, UINT32_MAX));
-    access.type = l->kind == IR_KIND_INT || l->bits == 8 ? t->i32 : l->bits == 16 ? t->f16 : t->f32;
-    return access;
+    offset = ir_llvm_binary(t, LLVMMul, offset, ir_cpu_u32(c, texel_size));
+    return ir_llvm_select(t, is_inside, offset, ir_cpu_u32(c, UINT32_MAX));
 }
 
 static void decode(ir_cpu *c, const layout *l, LLVMValueRef parts[4])
@@ -148,13 +191,25 @@ static void encode(ir_cpu *c, const layout *l, ir_id texel, LLVMValueRef parts[4
     }
 }
 
-/* Gives the block for other images. */
+/* Gives the block for other images and places. */
 static LLVMBasicBlockRef access_directly(ir_cpu *c, ir_id id, const layout *l, LLVMValueRef parts[4])
 {
-    LLVMValueRef binding = binding_of(c, ir_llvm_operand(c->t, id, 0));
-    LLVMValueRef format = ir_cpu_load_fixed(c, c->t->i32, binding, offsetof(ir_cpu_image, plain_format));
-    LLVMBasicBlockRef other = ir_cpu_expect(c, LLVMBuildICmp(c->b, LLVMIntEQ, format, ir_cpu_u32(c, l->format), ""));
-    ir_cpu_access access = access_texel(c, id, l, binding);
+    ir_llvm *t = c->t;
+    uint32_t texel_size = l->channels * l->bits / 8U;
+    LLVMValueRef binding = binding_of(c, ir_llvm_operand(t, id, 0));
+    LLVMValueRef format = ir_cpu_load_fixed(c, t->i32, binding, offsetof(ir_cpu_image, plain_format));
+    LLVMValueRef suits = LLVMBuildICmp(c->b, LLVMIntEQ, format, ir_cpu_u32(c, l->format), "");
+    ir_cpu_access access = {ir_cpu_region_of_image(c, ir_llvm_operand(t, id, 0)),
+                            .count = l->bits == 8 ? 1U : l->channels};
+    access.type = l->kind == IR_KIND_INT || l->bits == 8 ? t->i32 : l->bits == 16 ? t->f16 : t->f32;
+    LLVMValueRef is_row = place_in_row(c, id, binding, texel_size, &access);
+    LLVMBasicBlockRef other = ir_cpu_expect(c, is_row ? LLVMBuildAnd(c->b, suits, is_row, "") : suits);
+    LLVMValueRef mask = c->mask;
+    if (is_row)
+        c->mask = LLVMConstAllOnes(c->mask_type);
+    else
+        access.place = place_anywhere(c, id, binding, texel_size);
+    access.is_scattered = !is_row && c->t->stage == SpvExecutionModelFragment;
     bool is_checked = c->is_checked;
     c->is_checked = true; /* Reading outside an image is no fault. */
     if (ir_type_of(c->m, id)) {
@@ -165,6 +220,7 @@ static LLVMBasicBlockRef access_directly(ir_cpu *c, ir_id id, const layout *l, L
         ir_cpu_store_lanes(c, &access, parts);
     }
     c->is_checked = is_checked;
+    c->mask = mask;
     return other;
 }
 

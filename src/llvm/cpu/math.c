@@ -106,7 +106,8 @@ static uintptr_t find_in_libmvec(const ir_cpu *c, const char *name, uint32_t cou
     if (!c->is_x86 || !c->program->runs_here || c->program->is_only_shown)
         return 0;
     char symbol[32];
-    snprintf(symbol, sizeof symbol, "_ZGV%s%s_%s", c->program->has_avx2 ? "dN4" : "bN2", count > 1 ? "vv" : "v", name);
+    snprintf(symbol, sizeof symbol, "_ZGV%s%s_%s", c->program->calls_avx2 ? "dN4" : "bN2", count > 1 ? "vv" : "v",
+             name);
     void *library = dlopen("libmvec.so.1", RTLD_NOW | RTLD_NODELETE);
     uintptr_t address = library ? (uintptr_t)dlsym(library, symbol) : 0;
     if (library)
@@ -116,7 +117,7 @@ static uintptr_t find_in_libmvec(const ir_cpu *c, const char *name, uint32_t cou
 
 static LLVMValueRef call_libmvec(ir_cpu *c, uintptr_t address, LLVMValueRef *operands, uint32_t count)
 {
-    uint32_t span = c->program->has_avx2 ? 4 : 2;
+    uint32_t span = c->program->calls_avx2 ? 4 : 2;
     LLVMTypeRef type = LLVMVectorType(c->t->f64, span);
     LLVMValueRef pieces[IR_CPU_MOST_LANES / 2];
     for (uint32_t first = 0; first < c->width; first += span) {

@@ -83,7 +83,7 @@ typedef struct ir_cpu_program {
     _Atomic(const char *) problem; /* Set by the running code if a bound image does not suit it. */
 
     const ir_module *m;
-    bool has_avx2;
+    bool calls_avx2; /* The forms of functions that need it, and FMA. */
     uint32_t width, local_size[3];
     uint32_t table_size, variables_size;
     uint64_t work_size;
@@ -123,6 +123,8 @@ enum { IR_CPU_STAGE_SIZE = 2048, IR_CPU_STRIDE_SHIFT = 8 };
 
 void ir_cpu_fill_stage(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t first, uint32_t form, uint32_t lanes);
 void ir_cpu_empty_stage(uint8_t *stage, uint8_t *data, uint64_t size, uint32_t first, uint32_t form, uint32_t lanes);
+/* The lanes' values follow each other from the stage's start, and their offsets from its middle. */
+void ir_cpu_scatter_stage(const uint8_t *stage, uint8_t *data, uint64_t size, uint32_t bytes, uint32_t lanes);
 
 ir_cpu_site ir_cpu_describe_site(const ir_module *m, ir_id id);
 

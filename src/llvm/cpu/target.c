@@ -304,8 +304,8 @@ void ir_cpu_build(ir_llvm *t, ir_cpu_program *program, const char *symbol)
     describe_machine(t, host);
     ir_cpu *c = &(ir_cpu){t, t->m, .program = program, .is_checked = !(t->options->flags & SHALE_LLVM_UNCHECKED)};
     c->is_x86 = strncmp(host->triple, "x86_64", 6) == 0;
-    c->has_masked_stores = host->lanes >= 8;
-    program->has_avx2 = host->lanes >= 8 && strstr(host->features, "+fma");
+    c->has_avx2 = host->lanes >= 8;
+    program->calls_avx2 = host->lanes >= 8 && strstr(host->features, "+fma");
     ir_cpu_prepare(c, host->lanes);
     ir_llvm_begin(t, host->triple, host->processor, host->features);
     t->target = c;

@@ -6,7 +6,7 @@
 #include "llvm/cpu/cpu.h"
 #include "llvm/cpu/texels.h"
 
-enum { R32G32_UINT = 101, R32G32_SINT, R32G32_SFLOAT, LONGEST_STEP = 16 };
+enum { R32G32_UINT = 101, R32G32_SINT, R32G32_SFLOAT, LONGEST_STEP = 16, BITS_OF_2_TO_23 = 0x4B000000 };
 
 /* A format whose channels are numbers of one size. Those of 8 bits are normalised, and move as one word. */
 typedef struct layout {
@@ -147,12 +147,14 @@ static void decode(ir_cpu *c, const layout *l, LLVMValueRef parts[4])
         } else if (l->bits == 16) {
             parts[i] = LLVMBuildFPExt(c->b, parts[i], floats, "");
         } else if (l->bits == 8) {
-            /* 1 / 255 in two pieces gives the rounded quotient without a division. */
-            LLVMValueRef byte =
-                ir_llvm_binary(t, LLVMAnd, ir_llvm_binary(t, LLVMLShr, word, ir_cpu_u32(c, 8 * i)), ir_cpu_u32(c, 255));
+            /* 1 / 255 in two pieces gives the rounded quotient without a division. Only the top byte must move. */
+            double unit = i == 3 ? 1 : 1. / (1 << 8 * i);
+            LLVMValueRef byte = i == 3 ? ir_llvm_binary(t, LLVMLShr, word, ir_cpu_u32(c, 24))
+                                       : ir_llvm_binary(t, LLVMAnd, word, ir_cpu_u32(c, 255U << 8 * i));
             byte = LLVMBuildSIToFP(c->b, byte, floats, "");
-            LLVMValueRef low = LLVMBuildFMul(c->b, byte, ir_llvm_float(floats, 1. / 255 - 0x1.01p-8), "");
-            parts[i] = ir_llvm_apply(t, "llvm.fmuladd", IR_LLVM_VALUES(byte, ir_llvm_float(floats, 0x1.01p-8), low));
+            LLVMValueRef low = LLVMBuildFMul(c->b, byte, ir_llvm_float(floats, (1. / 255 - 0x1.01p-8) * unit), "");
+            parts[i] =
+                ir_llvm_apply(t, "llvm.fmuladd", IR_LLVM_VALUES(byte, ir_llvm_float(floats, 0x1.01p-8 * unit), low));
         }
     }
 }
@@ -168,12 +170,13 @@ static LLVMValueRef saturate(ir_cpu *c, LLVMValueRef x)
     return x;
 }
 
+/* In the low byte, below the bits of 2^23. */
 static LLVMValueRef to_byte(ir_cpu *c, LLVMValueRef x)
 {
     LLVMTypeRef type = LLVMTypeOf(x);
     x = saturate(c, x);
     x = ir_llvm_apply(c->t, "llvm.fmuladd", IR_LLVM_VALUES(x, ir_llvm_float(type, 255), ir_llvm_float(type, 0x1p23)));
-    return ir_llvm_binary(c->t, LLVMAnd, ir_cpu_bitcast(c, x, c->t->i32), ir_cpu_u32(c, 255));
+    return ir_cpu_bitcast(c, x, c->t->i32);
 }
 
 static void encode(ir_cpu *c, const layout *l, ir_id texel, LLVMValueRef parts[4])
@@ -187,7 +190,7 @@ static void encode(ir_cpu *c, const layout *l, ir_id texel, LLVMValueRef parts[4
         if (l->bits != 8)
             continue;
         parts[i] = ir_llvm_binary(t, LLVMShl, to_byte(c, parts[i]), ir_cpu_u32(c, 8 * i));
-        parts[0] = i ? ir_llvm_binary(t, LLVMOr, parts[0], parts[i]) : parts[0];
+        parts[0] = ir_llvm_binary(t, LLVMAdd, parts[0], i ? parts[i] : ir_cpu_u32(c, 0U - BITS_OF_2_TO_23));
     }
 }
 

@@ -199,12 +199,12 @@ class Cpu(CommandTest):
         self.assertIn(b"@constants", self.shale("compile", module, "--target=llvm", "-o", "-").stdout)
 
     def test_a_kernels_functions_keep_their_precision(self) -> None:
-        names = "tan asin acos atan sinh cosh tanh asinh atanh cbrt erf erfc exp10 expm1 log10 log1p sin exp log".split()
+        names = "tan asin acos atan sinh cosh tanh asinh atanh cbrt erf erfc exp10 expm1 log10 log1p sin exp log"
         inputs = [single(i / 65 + 0.001) for i in range(64)]
         for bits, kind in ((32, "f"), (64, "d")):
             steps = "".join(
                 f"%y{k} = {name} %x\n%p{k} = offset %out, {64 * k}\nstore %p{k}, %y{k}\n"
-                for k, name in enumerate([*names, "pow %x,", "atan2 0.7,"])
+                for k, name in enumerate([*names.split(), "pow %x,", "atan2 0.7,"])
             )
             module = self.write("k.ir", KERNEL.replace("REAL", f"f{bits}").replace("STEPS", steps).encode())
             flags = ["--bind", f"arg:0={listed(f'f{bits}', inputs)}", "--bind", f"arg:1=f{bits}:0*{64 * 21}"]

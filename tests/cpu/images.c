@@ -120,7 +120,7 @@ static int try_format(shale_run *const runs[3], const view *v, shale_texel_forma
     double rgba[4];
     for (size_t i = 0; shale_image_get_texel(&image, i, rgba); i++) {
         for (int k = 0; k < 4; k++)
-            rgba[k] = number(random, -0.6F, 1.1F) * (i % 3 ? 1 : 30);
+            rgba[k] = number(random, -0.6F, 1.1F) * (i % 3 ? 1.F : 30.F);
         shale_image_set_texel(&image, i, rgba);
     }
     for (int i = 0; i < LANES * 8; i++)

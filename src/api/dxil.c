@@ -92,8 +92,11 @@ static void compile(void *argument)
     j->options.flags |= SHALE_FREEZE_SPEC_CONSTANTS | SHALE_PRESERVE_INTERFACE;
     ir_transform(j->m, &j->options);
     ir_dxil_lower(j->m, &options, &(ir_dxil_runner){run_pass, note_pass, j});
-    /* Drivers expect the jumps that HLSL can make, and one way back to a loop's head. SPIR-V's rules give both. */
-    ir_spv_legalize(j->m, ir_operand(j->m, ir_next(j->m, IR_ENTRY_POINTS), 0));
+    /*
+     * Drivers expect the jumps that HLSL can make, and one way back to a loop's head. SPIR-V's rules give both.
+     * dxil-spirv can hang on cases that leave their loop too, and a wave would not meet after such a switch.
+     */
+    ir_spv_legalize(j->m, ir_operand(j->m, ir_next(j->m, IR_ENTRY_POINTS), 0), IR_SPV_SWITCH_END_ONLY);
     const ir_dxil dxil = ir_write_dxil(j->m, &options, options.partner ? options.partner->ir : NULL);
     keep(j, &dxil);
 }

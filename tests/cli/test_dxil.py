@@ -165,6 +165,12 @@ class Dxil(CommandTest):
         self.assertEqual(sum(int(source) >= to for to, sources in edges for source in sources), 1)
         self.expect(text, r"(%\d+) = phi i1 .*\n +br i1 \1,(?s:.*)waveIsFirstLane")
 
+    def test_cases_leave_their_loop_only_after_the_switch(self) -> None:
+        source = """layout(binding = 0) buffer B { int i, j; };
+            void main() { for (; i > 0; i--) { switch (j) { case 4: j++; continue; case 9: j -= i; } j *= 3; } }"""
+        _, text, _ = self.compile(self.glsl("a.comp", source))
+        self.expect(text, r"switch i32(?s:.*)(%\d+) = phi i1 .*\n +br i1 \1,(?s:.*)mul i32 %\d+, 3")
+
     def test_only_an_endless_loop_gets_an_exit(self) -> None:
         source = "layout(binding = 0) buffer B { int i; }; void main() { while (i > 0) for (;;) { if (i-- > 5) %s; } }"
         for statement, added in (("continue", 1), ("break", 0), ("return", 0)):

@@ -450,7 +450,7 @@ static void write_body(spv_writer *w, ir_id function)
     ir_module *m = w->m;
     function_writer f = {.w = w, .m = m, .is_structured = !w->is_kernel || has_hints(m, function)};
     if (f.is_structured)
-        ir_spv_legalize(m, function);
+        ir_spv_legalize(m, function, IR_SPV_SWITCH_OR_LOOP);
     IR_WALK(m, item, function)
         ir_spv_mark_needed_derefs(w, item);
     ir_push(w->context, &f.incoming, 0);

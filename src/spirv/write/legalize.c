@@ -12,6 +12,7 @@ enum { LARGEST_CONTINUE_CONSTRUCT = 256 };
 
 typedef struct legalizer {
     ir_module *m;
+    ir_spv_switch_exits exits;
     ir_map routes; /* From a hop and the final target to the index, plus one, of the hop's first phi for it. */
     ir_map flags;  /* The same, for the routes that have a flag. */
 } legalizer;
@@ -20,6 +21,7 @@ typedef struct legalizer {
 typedef struct reach {
     ir_id loop;
     ir_id breakable; /* The innermost switch, or block written as one, if no loop is further in. */
+    ir_id sealed;    /* The innermost switch that may be left only at its end, if no loop is further in. */
     ir_id region;    /* The innermost one that is not the arm of a conditional jump. */
 } reach;
 
@@ -209,6 +211,8 @@ static ir_id first_hop(const ir_module *m, ir_id jump, reach from)
     ir_id target = ir_jump_target(m, jump);
     ir_id here = ir_parent(m, from.region);
     ir_id left = ir_target_construct(m, target);
+    if (from.sealed && ir_is_inside(m, from.sealed, left))
+        return from.breakable;
     if (left == ir_enclosing(m, jump) || left == here || target == from.loop || target == from.breakable ||
         (from.loop && target == ir_at(m, from.loop)->scratch))
         return IR_NONE;
@@ -232,6 +236,8 @@ static void legalize_construct(legalizer *l, ir_id construct, reach from)
         from = (reach){.loop = construct};
     else if (op != IR_OP_IF && !continues)
         from.breakable = construct;
+    if (op == IR_OP_SWITCH && l->exits == IR_SPV_SWITCH_END_ONLY)
+        from.sealed = construct;
     bool is_transparent = ir_spv_is_conditional_jump(m, construct);
     IR_FOR_EACH_REGION(m, region, construct) {
         if (!is_transparent)
@@ -255,9 +261,9 @@ static void legalize_region(legalizer *l, ir_id region, reach from)
         take_route(l, hop, last);
 }
 
-void ir_spv_legalize(ir_module *m, ir_id function)
+void ir_spv_legalize(ir_module *m, ir_id function, ir_spv_switch_exits exits)
 {
-    legalizer l = {.m = m};
+    legalizer l = {.m = m, .exits = exits};
     ir_id body = ir_first_region(m, function);
     legalize_region(&l, body, (reach){.region = body});
 }

@@ -68,15 +68,29 @@ static value value_of(const ir_trial *trial, ir_contents contents, cell c)
     return v;
 }
 
+/* A float that lies midway goes to either neighbour by its last bit, and Vulkan allows both for any float. */
+static bool are_neighbours(shale_texel_format format, uint32_t channel, double one, double other)
+{
+    uint8_t bytes[sizeof(ir_texel)];
+    ir_texel midway = {0};
+    midway.f[channel] = (one + other) / 2;
+    ir_texel_encode(format, &midway, bytes);
+    double stored = (float)ir_texel_decode(format, bytes).f[channel];
+    return isfinite(other) && (stored == one || stored == other);
+}
+
 static bool is_close(const comparison *c, cell at, value before, value after)
 {
     if (at.shape.kind != IR_KIND_FLOAT)
         return false;
     if (!isfinite(before.real))
         return !c->keeps_infinities || (isnan(before.real) && isnan(after.real));
+    const ir_resource *r = &c->trial->resources.items[at.resource];
+    if (!r->shapes && are_neighbours(r->binding.image.format, at.channel, before.real, after.real))
+        return true;
     if (c->trial->rounds_midway)
         return fabs(before.real) > 65504 || fabs(after.real - before.real) <= 0x1p-7 * fabs(before.real) + 0x1p-10;
-    if (c->trial->resources.items[at.resource].binding.medium_components >> at.at / 4 % 4 & 1)
+    if (r->binding.medium_components >> at.at / 4 % 4 & 1)
         at.shape.bits = 16;
     double tolerance = at.shape.bits == 16 ? 0x1p-8 : at.shape.bits == 32 ? 0x1p-18 : 0x1p-45;
     double smallest_normal = at.shape.bits == 16 ? 0x1p-14 : at.shape.bits == 32 ? 0x1p-126 : 0x1p-1022;

@@ -29,6 +29,13 @@ class CheckTest(CommandTest):
         self.assertRegex(report, r"^different: the second module .*\n.*buffer 0:0, byte 0: \d+ before, \d+ after")
         self.shale("check", first, second, "--freeze-spec")
 
+    def test_a_texel_may_round_to_either_neighbour(self) -> None:
+        source = """layout(binding = 0, rgba8) uniform image2D image;
+            void main() { imageStore(image, ivec2(0), vec4(%s / 255)); }"""
+        first = self.glsl("a.comp", source % "100.49")
+        self.shale("check", first, self.glsl("b.comp", source % "100.51"))
+        self.shale("check", first, self.glsl("b.comp", source % "102.0"), status=1)
+
     def test_what_cannot_run_is_no_pass(self) -> None:
         module = self.glsl("a.vert", "void main() {}")
         self.assertRegex(

@@ -78,7 +78,8 @@ static bool add_demand(ir_module *m, ir_id value, uint32_t parts)
 static bool sweep(const ir_demand *demand, ir_module *m)
 {
     bool again = false;
-    for (const ir_listed *item = demand->list.items + demand->list.count; item-- != demand->list.items;) {
+    for (uint32_t index = demand->list.count; index--;) {
+        const ir_listed *item = &demand->list.items[index];
         if (item->target) {
             IR_FOR_EACH_EDGE(m, edge, item->target)
                 again |= add_demand(m, ir_operand(m, edge, item->position), ir_demanded_parts(m, item->id)) &&

@@ -26,6 +26,9 @@ void *ir_array_grow(ir_context *context, void *items, uint32_t count, uint32_t *
                                                  sizeof *(array)->items))                                           \
          : (void)0)
 
+/* C forbids adding even 0 to the NULL of an array that has never grown. */
+#define IR_ITEMS_FROM(array, first) ((array)->items ? (array)->items + (first) : NULL)
+
 /* Working out the item must not touch the array. */
 #define IR_PUSH(context, array, ...) \
     (IR_RESERVE(context, array, 1U), (array)->items[(array)->count] = (__VA_ARGS__), (void)(array)->count++)

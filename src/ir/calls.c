@@ -20,8 +20,7 @@ static void list_calls(const ir_module *m, ir_call_graph *graph)
         ir_function_calls row = {.function = function, .first_call = graph->calls.count};
         IR_WALK(m, item, function) {
             row.size++;
-            if (ir_op_of(m, item) == IR_OP_CALL ||
-                (ir_op_of(m, item) >= IR_OP_CARRIED && ir_op_of(m, item) <= IR_OP_CARRIED_PURE))
+            if (ir_may_call(ir_op_of(m, item)))
                 add_references(m, graph, item);
         }
         row.call_count = graph->calls.count - row.first_call;

@@ -20,6 +20,12 @@ typedef struct ir_call_graph {
     ir_id recursive_call;                  /* If there is one, `callees_first` is incomplete. */
 } ir_call_graph;
 
+/* Whether the functions among its operands count as called. */
+static inline bool ir_may_call(ir_op op)
+{
+    return op == IR_OP_CALL || (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE);
+}
+
 ir_call_graph ir_find_calls(const ir_module *m);
 
 /* `root` and all that it calls, in scratch memory. The order does not depend on ids. */

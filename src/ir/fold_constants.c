@@ -144,7 +144,7 @@ static ir_id fold_parts(ir_module *m, ir_id id)
         uint32_t lane = ir_literal(m, id, i);
         ir_push(m->context, &parts, parts.items[lane == IR_UNDEFINED_LANE ? 0 : lane]);
     }
-    ir_id value = ir_composite(m, type, parts.items + first, parts.count - first);
+    ir_id value = ir_composite(m, type, IR_ITEMS_FROM(&parts, first), parts.count - first);
     ir_scratch_restore(m->context, mark);
     return value;
 }

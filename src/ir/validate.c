@@ -2,6 +2,7 @@
 #include "ir/validate.h"
 
 #include "base/map.h"
+#include "ir/calls.h"
 #include "ir/constants.h"
 #include "ir/control.h"
 #include "ir/debug.h"
@@ -305,6 +306,13 @@ static void check_variable(const validator *v, ir_id id)
     require(v, ir_storage(m, id) == SpvStorageClassFunction, id, "a local variable has the storage class Function");
 }
 
+static void list_callees(validator *v, ir_id caller)
+{
+    for (uint32_t i = 0; i < ir_operand_count(v->m, caller); i++)
+        if (ir_op_of(v->m, ir_operand(v->m, caller, i)) == IR_OP_FUNCTION)
+            ir_push(v->m->context, &v->callees, ir_operand(v->m, caller, i));
+}
+
 static void check_instruction(validator *v, ir_id id, uint32_t depth)
 {
     const ir_module *m = v->m;
@@ -326,8 +334,8 @@ static void check_instruction(validator *v, ir_id id, uint32_t depth)
 
     if (op == IR_OP_VARIABLE)
         check_variable(v, id);
-    else if (op == IR_OP_CALL)
-        ir_push(m->context, &v->callees, ir_operand(m, id, 0));
+    else if (ir_may_call(op))
+        list_callees(v, id);
     else if (ir_has_trait(m, id, IR_CONSTRUCT))
         check_construct(v, id, depth);
     v->state[id] = CHECKED;

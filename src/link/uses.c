@@ -154,7 +154,8 @@ static void note_reads(ir_side *side, ir_id function, uint32_t first)
     ir_module *m = side->m;
     ir_demand demand = {0};
     ir_find_demand(&demand, m, function);
-    for (const ir_varying_use *use = side->uses.items + first; use < side->uses.items + side->uses.count; use++) {
+    for (uint32_t index = first; index < side->uses.count; index++) {
+        const ir_varying_use *use = &side->uses.items[index];
         if (ir_op_of(m, use->id) != IR_OP_LOAD || side->varyings.items[use->varying].is_whole)
             continue;
         bool knows_lanes = demand.knows_parts && ir_shape_of(m, use->id).lanes > 1;

@@ -220,8 +220,8 @@ static ir_id load_pieces(splitter *s, ir_builder *b, uint32_t index)
     for (uint32_t i = 0; i < count; i++)
         ir_push(s->m->context, &s->parts, load_pieces(s, b, child_place(s, index, i)));
     s->parts.count = first;
-    return ir_build(
-        b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = s->parts.items + first, .operand_count = count));
+    return ir_build(b, IR_RECIPE(.op = IR_OP_CONSTRUCT, .type = type, .operands = IR_ITEMS_FROM(&s->parts, first),
+                                 .operand_count = count));
 }
 
 static void store_pieces(splitter *s, ir_builder *b, uint32_t index, ir_id value)

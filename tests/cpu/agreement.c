@@ -102,7 +102,9 @@ static void try_input(attempt *a, uint32_t input)
             shale_llvm_compile_run(a->run, &(shale_llvm_options){sizeof(shale_llvm_options), .subgroup_size = size}, 1);
     ir_outcome after = status ? (ir_outcome){.status = status} : run_compiled(a, &trial);
     if (after.status) {
-        conclude(a, after.status == SHALE_ERROR_UNSUPPORTED ? REFUSED : DIFFERENT, shale_run_message(a->run));
+        /* The argument at fault in a compilation is a specialization value. */
+        bool is_refusal = after.status == SHALE_ERROR_UNSUPPORTED || status == SHALE_ERROR_ARGUMENT;
+        conclude(a, is_refusal ? REFUSED : DIFFERENT, shale_run_message(a->run));
         return;
     }
     ir_buffer difference = {.context = &a->context};

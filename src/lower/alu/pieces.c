@@ -93,7 +93,7 @@ ir_id ir_join_pushed(ir_builder *b, ir_id type, ir_words *stack, uint32_t first)
 {
     uint32_t count = stack->count - first;
     stack->count = first;
-    return ir_build_joined(b, type, count ? stack->items + first : NULL, count);
+    return ir_build_joined(b, type, IR_ITEMS_FROM(stack, first), count);
 }
 
 ir_id ir_duplicate_as(ir_module *m, ir_id id, ir_id type)

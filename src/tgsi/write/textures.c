@@ -42,7 +42,7 @@ static tgsi_value *finish(tgsi_writer *w, const draft *d, ir_id image)
 {
     const tgsi_op_info *info = &ir_tgsi_ops[d->op];
     const tgsi_value *handle = ir_tgsi_value(w, image);
-    if ((handle->words[0].file == TGSI_IMAGE) == tgsi_is_texture_op(d->op))
+    if (handle->words[0].file != (tgsi_is_texture_op(d->op) ? TGSI_SAMP : TGSI_IMAGE))
         ir_tgsi_lacks(w, "such access to this kind of image");
     tgsi_value *result = ir_tgsi_new_registers(w, 4);
     tgsi_operand operands[TGSI_MAX_OPERANDS] = {ir_tgsi_register(result->words[0], d->op > TGSI_STORE ? 1 : 4)};

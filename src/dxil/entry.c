@@ -77,7 +77,8 @@ static void describe_tessellation(dx_translator *t, const ir_module *partner, ir
 static void describe_geometry(dx_translator *t)
 {
     static const uint8_t inputs[] = {0, 1, 2, 3, 6, 0, 7}, outputs[] = {0, 1, 3, 5};
-    t->input_primitive = inputs[ir_vertices_per_input(t->m, t->function) % sizeof inputs];
+    t->input_vertices = ir_vertices_per_input(t->m, t->function);
+    t->input_primitive = inputs[t->input_vertices % sizeof inputs];
     t->output_primitive = outputs[ir_vertices_per_output(t->m, t->function) % sizeof outputs];
     t->output_vertices = ir_mode_value(t->m, t->function, SpvExecutionModeOutputVertices, 0);
     t->instances = ir_mode_value(t->m, t->function, SpvExecutionModeInvocations, 1);

@@ -175,6 +175,16 @@ static void store(dx_translator *t, const access *a, bc_value *words, uint32_t c
     }
 }
 
+/* Reading a vertex that the primitive lacks is only undefined in Vulkan, but the validator refuses such a constant. */
+static bc_value vertex_of(dx_translator *t, ir_id id)
+{
+    bc_value vertex = dx_index(t, ir_operand(t->m, id, 1));
+    uint32_t count = t->stage == DX_PIXEL ? 3 : t->input_vertices;
+    bool is_missing =
+        !ir_is_output_op(ir_op_of(t->m, id)) && bc_is_known(&t->b, vertex) && bc_at(&t->b, vertex)->bits >= count;
+    return is_missing ? ir_dx_u32(t, 0) : vertex;
+}
+
 void ir_dx_io(dx_translator *t, ir_id id, bc_value *lanes)
 {
     const ir_module *m = t->m;
@@ -185,7 +195,7 @@ void ir_dx_io(dx_translator *t, ir_id id, bc_value *lanes)
     const bc_type held = type == BC_F16 ? BC_F32 : type == BC_I16 ? BC_I32 : type;
     const uint32_t width = shape.bits == 64 ? 2 : 1;
     access a = {id, ir_io_as_declared(ir_io_of(m, id)), .offset = dx_index(t, ir_operand(m, id, 0))};
-    a.vertex = ir_is_per_vertex_op(op) ? dx_index(t, ir_operand(m, id, 1)) : 0;
+    a.vertex = ir_is_per_vertex_op(op) ? vertex_of(t, id) : 0;
     a.signature = t->stage == DX_DOMAIN && !a.vertex ? DX_PATCH : DX_INPUTS;
     a.place = ir_dx_place(a.io);
     a.step = a.io.flags & IR_IO_COMPACT ? 1 : 4;

@@ -116,6 +116,12 @@ class Dxil(CommandTest):
         self.assertEqual(len(rows(hull[b"PSG1"])), 5)
         self.assertIn("as its partner", self.refused("compile", control, "--target", "dxil", "-o", "-"))
 
+    def test_no_vertex_is_read_that_the_patch_lacks(self) -> None:
+        shader = self.glsl("a.tese", "layout(quads) in; void main() { gl_Position = gl_in[3].gl_Position; }")
+        for size, vertex in ((4, 3), (3, 0)):
+            _, text, _ = self.compile(shader, "--patch-vertices", str(size))
+            self.assertEqual(set(re.findall(r"call .*loadInput.*i32 (\d+)\)", text)), {str(vertex)})
+
     def test_geometry(self) -> None:
         _, text, yaml = self.compile(self.shader("layers.geom"))
         self.expect(text, r"!\{i32 3, i32 3, i32 1, i32 3, i32 2\}", "emitStream", "cutStream", "gsInstanceID")

@@ -20,11 +20,6 @@ static bool has_counts(const ir_module *m, ir_id id, uint32_t operands, uint32_t
     return ir_operand_count(m, id) == operands && ir_literal_count(m, id) == literals;
 }
 
-static bool is_data_type(const ir_module *m, ir_id type)
-{
-    return type && type != IR_VOID && ir_op_of(m, type) != IR_OP_TYPE_FUNCTION;
-}
-
 static const char *check_string(const ir_module *m, ir_id id, uint32_t first)
 {
     uint32_t count = ir_literal_count(m, id);
@@ -255,7 +250,7 @@ static const char *check_constant(const ir_module *m, ir_id id)
                 return "a part is neither known nor undefined";
         return ir_check_instruction(m, id);
     case IR_OP_NULL:
-        return require(has_counts(m, id, 0, 0) && is_data_type(m, ir_type_of(m, id)) && !ir_shape_of(m, id).kind,
+        return require(has_counts(m, id, 0, 0) && ir_is_data_type(m, ir_type_of(m, id)) && !ir_shape_of(m, id).kind,
                        "it needs a data type that is not a scalar or a vector");
     case IR_OP_UNDEF:
         return require(has_counts(m, id, 0, 0) && ir_type_of(m, id), "it needs a type and nothing else");

@@ -22,11 +22,6 @@ static bool is_scalar(ir_shape shape, ir_kind kind)
     return shape.kind == kind && shape.lanes == 1;
 }
 
-static bool is_data_type(const ir_module *m, ir_id type)
-{
-    return ir_has_trait(m, type, IR_IS_TYPE) && type != IR_VOID && ir_op_of(m, type) != IR_OP_TYPE_FUNCTION;
-}
-
 static ir_id operand_type(const ir_module *m, ir_id id, uint32_t index)
 {
     return ir_type_of(m, ir_operand(m, id, index));
@@ -38,7 +33,7 @@ static bool points_at(const ir_module *m, ir_id pointer_type, ir_id type)
     if (ir_op_of(m, pointer_type) != IR_OP_TYPE_POINTER)
         return false;
     ir_id pointee = ir_operand(m, pointer_type, 0);
-    return pointee ? pointee == type : is_data_type(m, type);
+    return pointee ? pointee == type : ir_is_data_type(m, type);
 }
 
 IR_HOT_INLINE bool fits_letter(const ir_module *m, char letter, ir_id type, ir_id result, ir_id first)
@@ -95,7 +90,7 @@ IR_HOT_INLINE bool fits_letter(const ir_module *m, char letter, ir_id type, ir_i
     case 'v':
         return type == IR_NONE;
     default:
-        return is_data_type(m, type);
+        return ir_is_data_type(m, type);
     }
 }
 
@@ -217,7 +212,7 @@ IR_NO_INLINE static const char *check_variable(const ir_module *m, ir_id id)
         return wrong_count;
     if (!data)
         data = ir_operand(m, id, 1);
-    if (data && data != IR_VOID && !is_data_type(m, data))
+    if (data && data != IR_VOID && !ir_is_data_type(m, data))
         return "it holds no data type";
     ir_id initializer = ir_operand(m, id, 0);
     if (initializer && !ir_is_global(m, initializer))
@@ -259,7 +254,7 @@ static const char *check_select(const ir_module *m, ir_id id)
     ir_shape condition = ir_shape_of(m, ir_operand(m, id, 0));
     if (condition.kind != IR_KIND_BOOL || (condition.lanes != 1 && condition.lanes != ir_shape_of_type(m, type).lanes))
         return "the condition is not a boolean of the right size";
-    return require(is_data_type(m, type) && operand_type(m, id, 1) == type && operand_type(m, id, 2) == type,
+    return require(ir_is_data_type(m, type) && operand_type(m, id, 1) == type && operand_type(m, id, 2) == type,
                    wrong_operand);
 }
 
@@ -427,7 +422,7 @@ IR_NO_INLINE static const char *check_fixed(const ir_module *m, ir_id id, ir_sig
     case IR_SIGNATURE_SHUFFLE:
         return check_shuffle(m, id);
     case IR_SIGNATURE_COPY_LOGICAL:
-        return require(is_data_type(m, type) && match_logically(m, type, first, &budget), wrong_result);
+        return require(ir_is_data_type(m, type) && match_logically(m, type, first, &budget), wrong_result);
     case IR_SIGNATURE_SELECT:
         return check_select(m, id);
     case IR_SIGNATURE_BITCAST:
@@ -496,7 +491,7 @@ static bool has_layout(const ir_recipe *type, uint32_t operands, uint32_t fewest
 
 static const char *check_array(const ir_module *m, ir_id element, ir_id length)
 {
-    if (!is_data_type(m, element))
+    if (!ir_is_data_type(m, element))
         return "the element is not a data type";
     if (!ir_is_constant(m, length) || ir_op_of(m, length) == IR_OP_UNDEF ||
         !is_scalar(ir_shape_of(m, length), IR_KIND_INT))
@@ -510,7 +505,7 @@ static const char *check_type_list(const ir_module *m, const ir_recipe *type)
     if (type->literal_count || (is_function && !type->operand_count))
         return wrong_count;
     for (uint32_t i = 0; i < type->operand_count; i++)
-        if (!is_data_type(m, type->operands[i]) && !(is_function && i == 0 && type->operands[0] == IR_VOID))
+        if (!ir_is_data_type(m, type->operands[i]) && !(is_function && i == 0 && type->operands[0] == IR_VOID))
             return "a part is not a data type";
     return NULL;
 }
@@ -539,7 +534,7 @@ const char *ir_check_type_recipe(const ir_module *m, const ir_recipe *type)
     case IR_OP_TYPE_ARRAY:
         return has_layout(type, 2, 1, 1) ? check_array(m, first, type->operands[1]) : wrong_count;
     case IR_OP_TYPE_RUNTIME_ARRAY:
-        return require(has_layout(type, 1, 1, 1) && is_data_type(m, first), "the element is not a data type");
+        return require(has_layout(type, 1, 1, 1) && ir_is_data_type(m, first), "the element is not a data type");
     case IR_OP_TYPE_STRUCT:
     case IR_OP_TYPE_FUNCTION:
         return check_type_list(m, type);

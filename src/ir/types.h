@@ -49,6 +49,12 @@ static inline ir_id ir_scalar_type(const ir_module *m, ir_id type)
     return ir_op_of(m, type) == IR_OP_TYPE_VECTOR ? ir_operand(m, type, 0) : type;
 }
 
+/* Whether a value can have it. */
+static inline bool ir_is_data_type(const ir_module *m, ir_id type)
+{
+    return ir_has_trait(m, type, IR_IS_TYPE) && type != IR_VOID && ir_op_of(m, type) != IR_OP_TYPE_FUNCTION;
+}
+
 static inline bool ir_is_array_type(const ir_module *m, ir_id type)
 {
     return ir_op_of(m, type) == IR_OP_TYPE_ARRAY || ir_op_of(m, type) == IR_OP_TYPE_RUNTIME_ARRAY;

@@ -217,8 +217,8 @@ static ir_id read_constant(spv_reader *r, const spv_instruction *grammar, spv_sl
 static void define_constant(spv_reader *r, const spv_instruction *grammar)
 {
     ir_id type = grammar->has_type ? spv_type(r, spv_word(r, 1)) : IR_NONE;
-    if (type == IR_VOID && grammar->group == SPV_CLASS_CONSTANT)
-        SPV_INVALID(r, "its type is void");
+    if (type && !ir_is_data_type(r->m, type) && grammar->group == SPV_CLASS_CONSTANT)
+        SPV_INVALID(r, "its type is void or that of a function");
     uint32_t id = spv_word(r, type ? 2 : 1);
     spv_slot *slot = spv_slot_of(r, id);
     uint32_t builtin = 0;

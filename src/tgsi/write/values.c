@@ -239,7 +239,8 @@ tgsi_value *ir_tgsi_apply(tgsi_writer *w, tgsi_op op, tgsi_value *const sources[
 
 void ir_tgsi_add_to_index(tgsi_writer *w, tgsi_index *index, tgsi_word word, uint32_t address)
 {
-    if (word.file == TGSI_IMM)
+    /* An index that is out of range gives no defined result, but must be a number that TGSI has. */
+    if (word.file == TGSI_IMM && index->offset + word.index < TGSI_MAX_REGISTERS)
         index->offset += word.index;
     if (word.file == TGSI_IMM || !word.file)
         return;

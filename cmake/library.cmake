@@ -16,7 +16,7 @@ target_include_directories(shale_objects PRIVATE include src)
 target_compile_definitions(shale_objects PRIVATE SHALE_BUILDING)
 set_source_files_properties(src/api/module.c PROPERTIES COMPILE_DEFINITIONS SHALE_VERSION="${PROJECT_VERSION}")
 
-# A release compiles for speed what the time of `shale opt`, of the interpreter and of every lowering goes to, and the
+# A release compiles for speed what the time of `shale opt`, the interpreter, lowering and DXIL goes to most, and the
 # rest for size, which is two fifths less code. Each entry is a pattern for the start of a path.
 set(hot_sources
     "base/" "grammar/" "binary/" "api/pipeline"
@@ -26,7 +26,7 @@ set(hot_sources
     "analysis/(alias|known_bits|loops|speculation)"
     "opt/(algebra|capabilities|dead_|forward_|inline|numbering|optimize|rule_|simplify|split_variables|variables_to_ssa)"
     "opt/flow/(branches|constructs|facts|phis|selects|unroll)"
-    "interp/execute"
+    "interp/execute" "dxil/(bitstream|hash)"
     "lower/(expression|support|alu/pieces|alu/scalarize|memory/plan)")
 list(JOIN hot_sources "|" hot_sources)
 set(for_size -Os)

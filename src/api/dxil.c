@@ -73,9 +73,11 @@ static void keep(job *j, const ir_dxil *dxil)
     const size_t at = (j->output_size + 7) / 8 * 8,
                  list_size = dxil->mapping.resource_count * sizeof(shale_dxil_resource);
     j->output = ir_reallocate(&j->context, NULL, 1, at + sizeof dxil->mapping + list_size);
-    for (size_t i = 0; i < dxil->container.count; i++)
-        for (size_t byte = 0; byte < 4; byte++)
-            j->output[4 * i + byte] = (uint8_t)(dxil->container.items[i] >> 8 * byte);
+    for (uint32_t i = 0; i < dxil->container.count; i++) {
+        const uint32_t word = dxil->container.items[i];
+        const uint8_t bytes[] = {(uint8_t)word, (uint8_t)(word >> 8), (uint8_t)(word >> 16), (uint8_t)(word >> 24)};
+        memcpy(j->output + sizeof bytes * i, bytes, sizeof bytes);
+    }
     shale_dxil_mapping *mapping = (void *)(j->output + at);
     *mapping = dxil->mapping;
     mapping->resources = memcpy(mapping + 1, dxil->mapping.resources, list_size);

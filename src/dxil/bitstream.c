@@ -26,22 +26,28 @@ typedef struct writer {
     uint32_t *block_numbers;
 } writer;
 
+static IR_NO_INLINE void flush_word(writer *w)
+{
+    ir_push(w->b->context, w->output, (uint32_t)w->pending);
+    w->pending >>= 32;
+    w->pending_bits -= 32;
+}
+
 static inline void put_bits(writer *w, uint32_t value, uint32_t count)
 {
     w->pending |= (uint64_t)value << w->pending_bits;
     w->pending_bits += count;
-    if (w->pending_bits >= 32) {
-        ir_push(w->b->context, w->output, (uint32_t)w->pending);
-        w->pending >>= 32;
-        w->pending_bits -= 32;
-    }
+    if (w->pending_bits >= 32)
+        flush_word(w);
 }
 
-static void put(writer *w, uint64_t value)
+/* Five bits at a time, with a sixth that says whether more follow. Nearly all values fit two such pieces. */
+static IR_NO_INLINE void put(writer *w, uint64_t value)
 {
-    for (; value >= 32; value >>= 5)
+    for (; value >= 1024; value >>= 5)
         put_bits(w, (value & 31) | 32, 6);
-    put_bits(w, (uint32_t)value, 6);
+    uint32_t has_two = value >= 32;
+    put_bits(w, (uint32_t)((value & 31) | has_two << 5 | value >> 5 << 6), 6U << has_two);
 }
 
 static void put_signed(writer *w, int64_t value)

@@ -20,14 +20,15 @@ static void digest_block(uint32_t state[4], const uint32_t *block)
     static const uint8_t shifts[4][4] = {{7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
 #define ROUND(n, mix, word)                                                                            \
-    for (uint32_t i = 0; i < BLOCK_WORDS; i++) {                                                       \
+    _Pragma("GCC unroll 16") for (uint32_t i = 0; i < BLOCK_WORDS; i++)                                \
+    {                                                                                                  \
         uint32_t sum = a + sines[16 * (n) + i] + block[(word) % 16] + (mix), shift = shifts[n][i % 4]; \
         a = d, d = c, c = b;                                                                           \
         b += sum << shift | sum >> (32 - shift);                                                       \
     }
-    ROUND(0, (b & c) | (~b & d), i)
-    ROUND(1, (d & b) | (~d & c), 5 * i + 1)
-    ROUND(2, b ^ c ^ d, 3 * i + 5)
+    ROUND(0, d ^ (b & (c ^ d)), i)
+    ROUND(1, (d & b) + (~d & c), 5 * i + 1)
+    ROUND(2, b ^ (c ^ d), 3 * i + 5)
     ROUND(3, c ^ (b | ~d), 7 * i)
 #undef ROUND
     state[0] += a, state[1] += b, state[2] += c, state[3] += d;

@@ -196,6 +196,7 @@ static ir_id expand_reduction(ir_builder *b, ir_id id)
     return reduce_lanes(b, IR_OP_FADD, flags, IR_EMIT_WITH(b, flags, X(FMUL, x, ir_operand(m, id, 1))));
 }
 
+/* Reading outside the vector is undefined, and gives the nearest lane, as a clamped index would. */
 static ir_id expand_dynamic_lane(ir_builder *b, ir_id id)
 {
     ir_module *m = b->m;
@@ -208,7 +209,7 @@ static ir_id expand_dynamic_lane(ir_builder *b, ir_id id)
         if (inserts)
             lanes[i] = IR_EMIT(b, X(SELECT, X(IEQ, index, K(i)), ir_operand(m, id, 1), lanes[i]));
         else if (i)
-            lanes[0] = IR_EMIT(b, X(SELECT, X(IEQ, index, K(i)), lanes[i], lanes[0]));
+            lanes[0] = IR_EMIT(b, X(SELECT, X(SLT, index, K(i)), lanes[0], lanes[i]));
     }
     return inserts ? ir_build_vector(b, lanes, count) : lanes[0];
 }

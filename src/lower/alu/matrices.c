@@ -32,7 +32,7 @@ static uint32_t take_columns(ir_builder *b, ir_id value, ir_id *columns)
 static ir_id times_vector(const matrix *a, ir_id vector)
 {
     ir_id sum = IR_NONE;
-    for (uint32_t i = 0; i < a->count; i++) {
+    for (uint32_t i = a->count; i--;) {
         ir_id factor = ir_build_lane(a->b, vector, i);
         ir_id product = IR_EMIT_WITH(a->b, a->flags, IR_X(FMUL, a->columns[i], factor));
         sum = sum ? IR_EMIT_WITH(a->b, a->flags, IR_X(FADD, sum, product)) : product;

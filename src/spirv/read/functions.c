@@ -61,7 +61,7 @@ static void scan_block(spv_reader *r, spv_graph *graph)
     for (;;) {
         advance(r);
         uint32_t opcode = r->opcode;
-        if (opcode < SpvOpPhi && opcode != SpvOpFunctionEnd)
+        if (opcode < SpvOpPhi && (opcode < SpvOpFunction || opcode > SpvOpFunctionEnd))
             continue;
         if (opcode == SpvOpPhi) {
             block.phi_end = r->at + r->length;
@@ -70,7 +70,7 @@ static void scan_block(spv_reader *r, spv_graph *graph)
             if (block.merge_at)
                 SPV_INVALID(r, "the block has a merge instruction already");
             block.merge_at = r->at;
-        } else if (opcode == SpvOpLabel || opcode == SpvOpFunctionEnd) {
+        } else if (opcode == SpvOpLabel || opcode <= SpvOpFunctionEnd) {
             SPV_INVALID(r, "the block before it has no terminator");
         } else if (opcode <= SpvOpSwitch || ir_spv_is_final(opcode)) {
             break;

@@ -25,6 +25,19 @@ static void on_warning(png_structp png, png_const_charp message)
     (void)message;
 }
 
+/* From the run's memory, which is released as a whole, since an error does not return here. */
+static png_voidp allocate(png_structp png, png_alloc_size_t size)
+{
+    (void)png;
+    return run_allocate(size, 1);
+}
+
+static void keep(png_structp png, png_voidp block)
+{
+    (void)png;
+    (void)block;
+}
+
 static void read_bytes(png_structp png, png_bytep data, size_t size)
 {
     stream *s = png_get_io_ptr(png);
@@ -57,7 +70,7 @@ static png_bytepp rows_of(const array *picture)
 array picture_decode(place where, byte_string file)
 {
     stream s = {where, file, 0};
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning);
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning, NULL, allocate, keep);
     png_infop info = png_create_info_struct(png);
     if (!info)
         run_fail(where, "out of memory");
@@ -83,7 +96,7 @@ array picture_decode(place where, byte_string file)
 byte_string picture_encode(place where, const array *picture)
 {
     stream s = {.where = where};
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning);
+    png_structp png = png_create_write_struct_2(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning, NULL, allocate, keep);
     png_infop info = png_create_info_struct(png);
     if (!info)
         run_fail(where, "out of memory");

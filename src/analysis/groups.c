@@ -1,5 +1,6 @@
 #include "analysis/groups.h"
 
+#include "ir/carried.h"
 #include "ir/constants.h"
 #include "ir/evaluate.h"
 
@@ -49,7 +50,7 @@ static const struct {
 
 ir_op ir_group_op(const ir_module *m, ir_id id, bool *has_scope)
 {
-    bool is_carried = ir_op_of(m, id) >= IR_OP_CARRIED && ir_op_of(m, id) <= IR_OP_CARRIED_PURE;
+    bool is_carried = ir_is_carried_instruction(ir_op_of(m, id));
     uint32_t opcode = is_carried ? ir_literal(m, id, 0) : SpvOpNop;
     for (uint32_t i = 0; opcode && i < IR_COUNT_OF(equivalents); i++) {
         if (equivalents[i].opcode == opcode) {

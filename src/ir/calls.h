@@ -2,7 +2,7 @@
 #ifndef IR_IR_CALLS_H
 #define IR_IR_CALLS_H
 
-#include "ir/module.h"
+#include "ir/carried.h"
 
 typedef struct ir_function_calls {
     ir_id function;
@@ -23,7 +23,7 @@ typedef struct ir_call_graph {
 /* Whether the functions among its operands count as called. */
 static inline bool ir_may_call(ir_op op)
 {
-    return op == IR_OP_CALL || (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE);
+    return op == IR_OP_CALL || ir_is_carried_instruction(op);
 }
 
 ir_call_graph ir_find_calls(const ir_module *m);

@@ -110,15 +110,15 @@ static LLVMValueRef expect_row(ir_cpu *c, const ir_cpu_access *a, int32_t stride
     return ir_cpu_at(c, region.data, offset);
 }
 
-/*
- * In the engine, a row that cannot be used as it is passes through the stack, with a call to fill or empty that.
- * This needs far less code than any other slow way.
- */
 static bool can_call_out(const ir_cpu *c, const ir_cpu_access *a)
 {
     return c->program->runs_here && !c->program->is_only_shown && !a->by_address;
 }
 
+/*
+ * In the engine, a row that cannot be used as it is passes through the stack, with a call to fill or empty that.
+ * This needs far less code than any other slow way.
+ */
 static bool can_be_staged(const ir_cpu *c, const ir_cpu_access *a)
 {
     return can_call_out(c, a) && a->first && (uint32_t)a->stride * c->width <= IR_CPU_STAGE_SIZE &&

@@ -1,6 +1,7 @@
 #include "lower/alu/spill.h"
 
 #include "base/map.h"
+#include "ir/carried.h"
 #include "ir/notes.h"
 #include "ir/restructure.h"
 #include "ir/rewrite.h"
@@ -128,7 +129,7 @@ static void survey(spiller *s)
         ir_at(m, ir_operand(m, entry, 0))->scratch = IS_FIXED;
     for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++) {
         ir_op op = ir_op_of(m, id);
-        bool is_carried = op == IR_OP_CONSTANT_CARRIED || (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE);
+        bool is_carried = op == IR_OP_CONSTANT_CARRIED || ir_is_carried_instruction(op);
         for (uint32_t i = 0; is_carried && i < ir_operand_count(m, id); i++)
             if (ir_op_of(m, ir_operand(m, id, i)) == IR_OP_FUNCTION)
                 ir_at(m, ir_operand(m, id, i))->scratch = IS_FIXED;

@@ -1,5 +1,7 @@
 #include "lower/texture/texture.h"
 
+#include "ir/carried.h"
+
 /* Behind any pointer and sampler. IR_NONE if it is no image. */
 static ir_id image_type_of(const ir_module *m, ir_id value)
 {
@@ -219,7 +221,7 @@ bool ir_can_retype_images(const ir_module *m, uint32_t dim)
     for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++) {
         ir_op op = ir_op_of(m, id);
         is_there |= op == IR_OP_TYPE_IMAGE && ir_literal(m, id, IR_IMAGE_DIM) == dim;
-        for (uint32_t i = 0; op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE && i < ir_operand_count(m, id); i++) {
+        for (uint32_t i = 0; ir_is_carried_instruction(op) && i < ir_operand_count(m, id); i++) {
             ir_id image = image_type_of(m, ir_operand(m, id, i));
             if (image && ir_literal(m, image, IR_IMAGE_DIM) == dim)
                 return false;

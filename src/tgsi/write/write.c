@@ -320,7 +320,7 @@ static tgsi_value *write_instruction(tgsi_writer *w)
     } else if (ir_carried_opcode(w->m, w->id) == SpvOpExtInst) {
         if (!ir_text_begins(w->m, ir_operand(w->m, w->id, 0), "NonSemantic."))
             ir_tgsi_lacks(w, ir_text(w->m, w->m->context, ir_operand(w->m, w->id, 0)));
-    } else if (op >= IR_OP_CARRIED && op <= IR_OP_CARRIED_PURE) {
+    } else if (ir_is_carried_instruction(op)) {
         const spv_instruction *row = ir_spv_instruction(SPV_SET_CORE, ir_literal(w->m, w->id, 0));
         ir_tgsi_lacks(w, row ? ir_spv_name(row->name) : "such instruction");
     } else {

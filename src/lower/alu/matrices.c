@@ -31,9 +31,14 @@ static uint32_t take_columns(ir_builder *b, ir_id value, ir_id *columns)
 
 static ir_id times_vector(const matrix *a, ir_id vector)
 {
+    bool fuses = !(a->flags & IR_EXACT) && (a->flags & IR_ALLOW_CONTRACT || !(a->flags & IR_FAST_MATH));
     ir_id sum = IR_NONE;
     for (uint32_t i = a->count; i--;) {
         ir_id factor = ir_build_lane(a->b, vector, i);
+        if (sum && fuses) {
+            sum = IR_EMIT_WITH(a->b, a->flags, IR_X(FMA, a->columns[i], factor, sum));
+            continue;
+        }
         ir_id product = IR_EMIT_WITH(a->b, a->flags, IR_X(FMUL, a->columns[i], factor));
         sum = sum ? IR_EMIT_WITH(a->b, a->flags, IR_X(FADD, sum, product)) : product;
     }

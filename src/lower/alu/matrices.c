@@ -31,7 +31,9 @@ static uint32_t take_columns(ir_builder *b, ir_id value, ir_id *columns)
 
 static ir_id times_vector(const matrix *a, ir_id vector)
 {
-    bool fuses = !(a->flags & IR_EXACT) && (a->flags & IR_ALLOW_CONTRACT || !(a->flags & IR_FAST_MATH));
+    bool may_contract = !(a->flags & IR_EXACT) && (a->flags & IR_ALLOW_CONTRACT || !(a->flags & IR_FAST_MATH));
+    /* An fma of doubles is an extra feature in Direct3D, and longer to emulate than a product and a sum. */
+    bool fuses = may_contract && ir_shape_of(a->b->m, vector).bits < 64;
     ir_id sum = IR_NONE;
     for (uint32_t i = a->count; i--;) {
         ir_id factor = ir_build_lane(a->b, vector, i);

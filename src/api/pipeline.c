@@ -100,7 +100,8 @@ static bool is_due(const ir_module *m, const ir_target_plan *plan, ir_step_condi
     case IR_STEP_FOLLOWS_CARRIED:
         return changed && m->has_made[IR_OP_CARRIED];
     case IR_STEP_BEFORE_EMULATION:
-        return (ir_has_made_width(m, IR_KIND_INT, 64) && !(plan->support.features & SHALE_TARGET_INT64)) ||
+        /* Some operations on doubles become arithmetic on their bits. */
+        return (ir_has_made_width(m, IR_KIND_OTHER, 64) && !(plan->support.features & SHALE_TARGET_INT64)) ||
                (ir_has_made_width(m, IR_KIND_FLOAT, 64) && !(plan->support.features & SHALE_TARGET_FLOAT64));
     default:
         return true;

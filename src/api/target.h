@@ -9,7 +9,7 @@ typedef enum ir_step_condition {
     IR_STEP_ALWAYS,
     IR_STEP_FOLLOWS_UP,      /* Only if the last step that runs always, or one since, changed the module. */
     IR_STEP_FOLLOWS_CARRIED, /* The same, and only in a module that has had carried instructions. */
-    IR_STEP_BEFORE_EMULATION /* Only in a module that has had 64-bit numbers of a kind that the target lacks. */
+    IR_STEP_BEFORE_EMULATION /* Only if the module may come to need 64-bit numbers that the target lacks. */
 } ir_step_condition;
 
 typedef struct ir_target_step {

@@ -96,6 +96,7 @@ static void lower_operations(planner *p, ir_step_condition condition)
 /* Their routines are functions, and use operations that the target may lack too. */
 static void lower_wide_numbers(planner *p)
 {
+    lower_operations(p, IR_STEP_BEFORE_EMULATION);
     /* Earlier passes leave unused lanes, and each operation on one is about to become dozens. */
     add_step(p, IR_STEP_BEFORE_EMULATION, "propagate-copies");
     add_step(p, IR_STEP_BEFORE_EMULATION, "dead-code");
@@ -170,13 +171,10 @@ ir_target_plan *ir_plan_for_target(ir_context *context, const shale_target *targ
                                     ir_parse_opcodes(context, list_or_none(target->extra_operations)),
                                     ir_parse_opcodes(context, list_or_none(target->missing_operations))};
     lower_interface(p);
-    ALWAYS(p, "lower-matrices");
-    lower_operations(p, IR_STEP_ALWAYS);
     ALWAYS(p, "lower-aggregates");
     lower_pointers(p);
     /* Functions with a pointer operand, such as OpenCL's fract, have only now become arithmetic. */
-    lower_operations(p, IR_STEP_FOLLOWS_CARRIED);
-    THEN(p, "lower-aggregates");
+    add_step(p, IR_STEP_FOLLOWS_CARRIED, "lower-aggregates");
     lower_wide_numbers(p);
     lower_sizes(p);
     finish(p);

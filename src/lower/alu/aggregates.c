@@ -4,6 +4,7 @@
  * Needs:  nothing.
  * Leaves: aggregates in memory, and as values only where the outside fixes them: see docs/lowering/arithmetic.md.
  */
+#include "ir/control.h"
 #include "lower/alu/access.h"
 #include "lower/alu/expand.h"
 #include "lower/alu/pieces.h"
@@ -145,25 +146,40 @@ static ir_id lower_value(ir_reformer *r, ir_id id)
     return join_leaves(r, ir_type_of(m, id), &next);
 }
 
-/* A function may be declared to give one, and never return. */
-static bool has_aggregates(const ir_module *m)
+typedef enum size_class { NO_AGGREGATE, SMALL, BIG } size_class;
+
+/* The type that decides whether a node needs work. A function may be declared to give an aggregate, and never return.
+ */
+static ir_id deciding_type(const ir_module *m, ir_id id)
 {
-    for (const ir_node *node = m->nodes; node < m->nodes + m->node_count; node++) {
-        if (node->op < IR_OP_FUNCTION)
+    ir_op op = ir_op_of(m, id);
+    if (op == IR_OP_FUNCTION)
+        return ir_return_type(m, id);
+    if (op == IR_OP_STORE || op == IR_OP_EXTRACT || op == IR_OP_DETERMINANT || op == IR_OP_MATRIX_VECTOR)
+        return ir_type_of(m, ir_operand(m, id, op == IR_OP_STORE));
+    return ir_type_of(m, op == IR_OP_VECTOR_MATRIX ? ir_operand(m, id, 1) : id);
+}
+
+/* Clears `scratch` if there is any. A constant counts only where it is used: most are just initial values. */
+static size_class largest_aggregate(ir_module *m)
+{
+    size_class largest = NO_AGGREGATE;
+    for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count && largest != BIG; id++) {
+        if (ir_parent(m, id) < IR_FUNCTIONS || !ir_is_aggregate(m, deciding_type(m, id)))
             continue;
-        ir_op type = ir_op_of(m, node->op == IR_OP_FUNCTION ? ir_operand(m, node->type, 0) : node->type);
-        if (type >= IR_OP_TYPE_MATRIX && type <= IR_OP_TYPE_STRUCT)
-            return true;
+        if (!largest)
+            ir_clear_scratch(m);
+        largest = ir_is_big(m, deciding_type(m, id)) ? BIG : SMALL;
     }
-    return false;
+    return largest;
 }
 
 bool ir_lower_aggregates(ir_module *m, const ir_lower_aggregates_arguments *arguments)
 {
-    if (!has_aggregates(m))
+    size_class largest = largest_aggregate(m);
+    if (!largest)
         return false;
-    ir_clear_scratch(m);
-    ir_reformer r = {.b = {.m = m, .refine = ir_refine_expansion, .changed = ir_spill_aggregates(m)},
+    ir_reformer r = {.b = {.m = m, .refine = ir_refine_expansion, .changed = ir_spill_aggregates(m, largest == BIG)},
                      .applies = is_small,
                      .take_apart = push_leaves,
                      .join_phis = join_phis,

@@ -18,7 +18,6 @@ typedef struct spiller {
     ir_map plain;  /* From a type or a constant to the same without layout. */
     ir_map homes;  /* From the function and a big value to a pointer to it. */
     ir_map epochs; /* From a big load to the number of writes and branches before it. */
-    bool has_big_values;
 } spiller;
 
 static bool is_spillable(const ir_module *m, ir_id type)
@@ -28,7 +27,7 @@ static bool is_spillable(const ir_module *m, ir_id type)
 
 static bool is_big_value(ir_module *m, ir_id value)
 {
-    return is_spillable(m, ir_type_of(m, value)) && ir_is_big(m, ir_type_of(m, value));
+    return !ir_shape_of(m, value).kind && is_spillable(m, ir_type_of(m, value)) && ir_is_big(m, ir_type_of(m, value));
 }
 
 /* ---- Variables */
@@ -122,18 +121,18 @@ static bool changes_signature(const ir_module *m, ir_id function)
 }
 
 /* A function that is named by anything but a call keeps its signature. */
-static void survey(spiller *s)
+static void mark_fixed_functions(ir_module *m)
 {
-    ir_module *m = s->m;
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         ir_at(m, ir_operand(m, entry, 0))->scratch = IS_FIXED;
+    if (!m->has_made[IR_OP_CONSTANT_CARRIED] && ir_next(m, IR_FUNCTIONS) == ir_previous(m, IR_FUNCTIONS))
+        return;
     for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++) {
         ir_op op = ir_op_of(m, id);
         bool is_carried = op == IR_OP_CONSTANT_CARRIED || ir_is_carried_instruction(op);
         for (uint32_t i = 0; is_carried && i < ir_operand_count(m, id); i++)
             if (ir_op_of(m, ir_operand(m, id, i)) == IR_OP_FUNCTION)
                 ir_at(m, ir_operand(m, id, i))->scratch = IS_FIXED;
-        s->has_big_values |= op >= IR_OP_CONSTANT && !ir_shape_of(m, id).kind && is_big_value(m, id);
     }
 }
 
@@ -404,13 +403,13 @@ static ir_id spill_value(ir_builder *b, ir_id id, const void *user)
     return IR_NONE;
 }
 
-bool ir_spill_aggregates(ir_module *m)
+bool ir_spill_aggregates(ir_module *m, bool has_big_values)
 {
     spiller state = {.b = {.m = m}, .m = m};
     spiller *s = &state;
-    survey(s);
+    mark_fixed_functions(m);
     pass_by_pointer(s);
-    if (!s->has_big_values)
+    if (!has_big_values)
         return s->b.changed;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         s->function = function;

@@ -8,6 +8,6 @@
  * Passes aggregates to and from internal functions by pointer, and keeps big values in variables. The big values
  * themselves stay, for dead-code to remove. `scratch` must have been cleared. Gives whether anything changed.
  */
-bool ir_spill_aggregates(ir_module *m);
+bool ir_spill_aggregates(ir_module *m, bool has_big_values);
 
 #endif

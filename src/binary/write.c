@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NUMBER = 5, MOST_LEADING_NUMBERS = 5, FIRST_CAPACITY = 1024 };
+enum { LONGEST_NUMBER = 5, MOST_LEADING_NUMBERS = 7, FIRST_CAPACITY = 1024 };
 
 typedef struct writer {
     const ir_module *m;
@@ -85,17 +85,41 @@ IR_HOT_INLINE uint8_t *encode_operands(const writer *w, uint8_t *at, const ir_no
     return at;
 }
 
-/* A quicker put_node for most instructions: values with nothing to add. */
-static bool put_plain_value(writer *w, const ir_node *node)
+IR_HOT_INLINE uint8_t *encode_up_to_literals(const writer *w, uint8_t *at, const ir_node *node, uint32_t literals)
 {
-    if (!node->type || !codes[node->op] || node->flags | node->notes | node->location || node->literal_count > 1)
+    at = encode(at, node->operand_count << 3 | IR_MIN(literals, IRB_MANY_LITERALS) << 1 | (node->type != IR_NONE));
+    if (literals >= IRB_MANY_LITERALS)
+        at = encode(at, literals);
+    if (node->type)
+        at = encode(at, w->numbers[node->type]);
+    return encode_operands(w, at, node);
+}
+
+/* All ones is common, and becomes 0. */
+IR_HOT_INLINE uint8_t *encode_literal(uint8_t *at, uint32_t literal)
+{
+    return encode(at, literal + 1);
+}
+
+/* A quicker put_node for most instructions: those without a link, notes, a location or a new name. */
+static bool put_plain(writer *w, const ir_node *node)
+{
+    const uint32_t flags = node->flags & ~(uint32_t)IR_ROOMY;
+    const uint32_t literal_count = node->literal_count;
+    const uint8_t code = codes[node->op];
+    if ((code == IRB_CODE_NAMED && !w->named[node->op]) || node->notes | node->location ||
+        irb_has_link((ir_op)node->op))
         return false;
-    uint8_t *at = reserve(w, LONGEST_NUMBER * ((size_t)node->operand_count + MOST_LEADING_NUMBERS));
-    *at++ = codes[node->op];
-    at = encode(at, node->operand_count << 3 | (uint32_t)node->literal_count << 1 | 1);
-    at = encode_operands(w, encode(at, w->numbers[node->type]), node);
-    if (node->literal_count)
-        at = encode(at, w->m->words[node->words + node->operand_count] + 1);
+    uint8_t *at = reserve(w, LONGEST_NUMBER * ((size_t)node->operand_count + literal_count + MOST_LEADING_NUMBERS));
+    const uint32_t *literals = w->m->words + node->words + node->operand_count;
+    *at++ = code | (flags ? IRB_HAS_EXTRAS : 0);
+    if (code == IRB_CODE_NAMED)
+        at = encode(at, w->named[node->op] - 1U);
+    if (flags)
+        at = encode(encode(at, IRB_HAS_FLAGS), flags);
+    at = encode_up_to_literals(w, at, node, literal_count);
+    for (uint32_t i = 0; i < literal_count; i++)
+        at = encode_literal(at, literals[i]);
     w->size = (size_t)(at - w->bytes);
     return true;
 }
@@ -120,16 +144,10 @@ static bool put_node(writer *w, ir_id id)
     if (flags)
         at = encode(at, flags);
     uint32_t first = irb_has_link(op);
-    uint32_t literals = node->literal_count - first;
-    at = encode(at, operand_count << 3 | IR_MIN(literals, IRB_MANY_LITERALS) << 1 | (node->type != IR_NONE));
-    if (literals >= IRB_MANY_LITERALS)
-        at = encode(at, literals);
-    if (node->type)
-        at = encode(at, w->numbers[node->type]);
-    at = encode_operands(w, at, node);
+    at = encode_up_to_literals(w, at, node, literal_count - first);
     for (uint32_t i = first; i < literal_count; i++) {
         if (i < irb_first_text_literal(op)) {
-            at = encode(at, words[i] + 1); /* All ones is common, and becomes 0. */
+            at = encode_literal(at, words[i]);
         } else {
             irb_store_word(at, words[i]);
             at += 4;
@@ -170,7 +188,7 @@ static void put_items(writer *w, ir_id region, uint32_t depth)
     const ir_module *m = w->m;
     uint32_t outer_count = w->value_count;
     IR_FOR_EACH(m, item, region) {
-        if (!put_plain_value(w, ir_at(m, item)) && put_node(w, item))
+        if (!put_plain(w, ir_at(m, item)) && put_node(w, item))
             put_annotations(w, item);
         if (ir_type_of(m, item)) {
             w->numbers[item] = ++w->value_count;

@@ -30,7 +30,11 @@ ir_id ir_constant_from_lanes(ir_module *m, ir_id type, const uint64_t *lanes)
 
 ir_id ir_constant_u32(ir_module *m, uint32_t value)
 {
-    return scalar_constant(m, ir_int_type(m, 32, false), value);
+    if (value >= IR_COUNT_OF(m->small_constants))
+        return ir_intern_scalar(m, ir_int_type(m, 32, false), value);
+    if (!m->small_constants[value])
+        m->small_constants[value] = ir_intern_scalar(m, ir_int_type(m, 32, false), value);
+    return m->small_constants[value];
 }
 
 ir_id ir_null(ir_module *m, ir_id type)

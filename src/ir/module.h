@@ -153,6 +153,7 @@ typedef struct ir_module {
     ir_id first_unsimplified;   /* Within a pipeline, the node count when `simplify` last ended; else 0. */
     uint8_t made_widths[4];     /* By ir_kind, the sum of the different `bits` that types have ever had. */
     ir_id common_types[4][4];   /* A cache for types.c, of booleans and 32-bit numbers by their lanes. */
+    ir_id small_constants[17];  /* A cache for ir_constant_u32. */
 } ir_module;
 
 /* What to make a node from. The arrays must not point into the module, which may move. */

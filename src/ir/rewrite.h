@@ -20,5 +20,7 @@ bool ir_rewrite_function(ir_module *m, ir_id function, ir_op op, ir_rewriter rew
 /* Visits the instructions whose opcodes pass a filter, which is asked once about each. */
 typedef bool (*ir_op_filter)(ir_op op, const void *user);
 bool ir_rewrite_where(ir_module *m, ir_op_filter is_wanted, ir_rewriter rewrite, const void *user);
+bool ir_rewrite_function_where(ir_module *m, ir_id function, ir_op_filter is_wanted, ir_rewriter rewrite,
+                               const void *user);
 
 #endif

@@ -184,9 +184,23 @@ static uint32_t strict_operands(ir_op op)
     }
 }
 
+/* Most of what is built is arithmetic on two integers of one type, which needs no cast, splat or flag. */
+static bool is_plain_integer_binary(const ir_module *m, const draft *d)
+{
+    ir_id type = ir_type_of(m, d->values[0]);
+    bool is_plain = (d->op >= IR_OP_IADD && d->op <= IR_OP_IXOR) || d->op == IR_OP_ISUB ||
+                    ir_op_infos[d->op].signature == IR_SIGNATURE_INT_SHIFT;
+    return is_plain && !d->type && type && (!d->values[1] || ir_type_of(m, d->values[1]) == type);
+}
+
 static ir_id build_draft(ir_builder *b, draft *d, uint32_t flags)
 {
     ir_module *m = b->m;
+    if (is_plain_integer_binary(m, d)) {
+        ir_id type = ir_type_of(m, d->values[0]);
+        d->values[1] = d->values[1] ? d->values[1] : constant_of(m, type, d->constants[1]);
+        return ir_build(b, IR_RECIPE(d->op, 0, type, d->values, 2, NULL, 0));
+    }
     uint32_t first = d->op == IR_OP_SELECT;
     bool spreads = first || ir_op_infos[d->op].traits & IR_PER_LANE;
     ir_id model = d->type;
@@ -215,20 +229,29 @@ static ir_id build_draft(ir_builder *b, draft *d, uint32_t flags)
     return ir_build_cast(b, wanted, value);
 }
 
+static uint32_t payload_of(uint32_t term)
+{
+    return term & IR_TERM(VALUE, UINT32_MAX);
+}
+
+static ir_id value_of(const ir_module *m, const ir_id *slots, uint32_t term)
+{
+    return ir_resolve(m, slots && term >> 26 == IR_TERM_SLOT ? slots[payload_of(term)] : term);
+}
+
 ir_id ir_emit(ir_builder *b, uint32_t flags, const ir_id *slots, const uint32_t **terms)
 {
     uint32_t term = *(*terms)++;
-    uint32_t payload = term & IR_TERM(VALUE, UINT32_MAX);
     if (term >> 26 != IR_TERM_OPEN)
-        return ir_resolve(b->m, slots && term >> 26 == IR_TERM_SLOT ? slots[payload] : term);
-    draft d = {.op = (ir_op)payload};
+        return value_of(b->m, slots, term);
+    draft d = {.op = (ir_op)payload_of(term)};
     for (uint32_t kind; (kind = **terms >> 26) != IR_TERM_CLOSE;) {
         if (kind >= IR_TERM_NUMBER) {
             d.constants[d.count++] = *terms;
             *terms += kind >= IR_TERM_BITS ? 3 : 1;
             continue;
         }
-        ir_id value = ir_emit(b, flags, slots, terms);
+        ir_id value = kind == IR_TERM_OPEN ? ir_emit(b, flags, slots, terms) : value_of(b->m, slots, *(*terms)++);
         if (ir_has_trait(b->m, value, IR_IS_TYPE))
             d.type = value;
         else

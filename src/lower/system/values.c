@@ -148,10 +148,18 @@ static ir_id lower_input(ir_builder *b, const maker *k, ir_id id)
 /* The variable with built-ins that a value points into, or IR_NONE. */
 static ir_id variable_behind(const ir_module *m, ir_id value)
 {
+    if (!ir_is_pointer(m, value) || ir_storage(m, value) != SpvStorageClassInput)
+        return IR_NONE;
     ir_id root = ir_pointer_root(m, value);
     return ir_op_of(m, root) == IR_OP_VARIABLE && ir_at(m, root)->parent == IR_GLOBALS && ir_at(m, root)->scratch
                ? root
                : IR_NONE;
+}
+
+static bool may_take_pointer(ir_op op, const void *user)
+{
+    (void)user;
+    return !(ir_op_infos[op].traits & IR_PER_LANE) && op != IR_OP_EXTRACT && op != IR_OP_SHUFFLE && op != IR_OP_PHI;
 }
 
 static ir_id lower_read(ir_builder *b, ir_id id, const void *user)
@@ -161,7 +169,7 @@ static ir_id lower_read(ir_builder *b, ir_id id, const void *user)
     ir_op op = ir_op_of(m, id);
     if (op == IR_OP_LOAD_INPUT)
         return lower_input(b, k, id);
-    for (uint32_t i = 0; !ir_has_trait(m, id, IR_PER_LANE) && i < ir_operand_count(m, id); i++) {
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
         ir_id pointer = ir_operand(m, id, i);
         ir_id variable = variable_behind(m, pointer);
         if (!variable)
@@ -203,7 +211,8 @@ bool ir_make_system_values(ir_module *m, ir_built_in_filter is_wanted, const voi
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_id entry = ir_table_get(&owners.entry_points, function);
         maker k = {is_wanted, user, entry ? ir_literal(m, entry, 0) : IR_NO_STAGE, &derefs};
-        changed |= ir_rewrite_function(m, function, has_any ? IR_OP_NONE : IR_OP_LOAD_INPUT, lower_read, &k);
+        changed |= has_any ? ir_rewrite_function_where(m, function, may_take_pointer, lower_read, &k)
+                           : ir_rewrite_function(m, function, IR_OP_LOAD_INPUT, lower_read, &k);
     }
     while (changed && derefs.count) {
         ir_id deref = ir_pop(&derefs);

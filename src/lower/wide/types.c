@@ -265,7 +265,9 @@ bool ir_lower_64bit_types(ir_module *m, const ir_lower_64bit_types_arguments *ar
 {
     if (!ir_has_wide_type(m, IR_KIND_OTHER))
         return false;
-    bool changed = ir_split_wide_variables(m);
+    /* Emulation leaves a join of two words after each operation, and few of them are used. */
+    bool changed = ir_dead_code(m, arguments->options);
+    changed |= ir_split_wide_variables(m);
     changed |= retype_functions(m);
     changed |= ir_split_wide_phis(m, 1, true);
     changed |= ir_rewrite_each(m, IR_OP_NONE, move_words, NULL);

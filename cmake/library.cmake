@@ -23,24 +23,24 @@ set(hot_sources
     "spirv/read/(annotations|common|functions|globals|ids|instructions|module|scopes|structure)"
     "spirv/write/(control|globals|instructions|legalize|module)"
     "ir/(builder|constants|control|copy|evaluate\\.|fold_|graph|module|notes|restructure|rewrite|signature|types)"
-    "analysis/(alias|known_bits|loops|speculation)"
+    "analysis/(alias|known_bits|liveness|loops|speculation)"
     "opt/(algebra|capabilities|dead_|forward_|inline|numbering|optimize|rule_|simplify|split_variables|variables_to_ssa)"
     "opt/flow/(branches|constructs|facts|phis|selects|unroll)"
     "interp/execute" "dxil/(bitstream|hash)"
-    "lower/(expression|support|alu/pieces|alu/scalarize|memory/plan)")
-list(JOIN hot_sources "|" hot_sources)
+    "lower/(expression|support|memory/plan|registers/(out_of_ssa|vectors)|wide/(language|words))"
+    "lower/alu/(aggregates|alu|bit_size|bool|pieces|scalarize)")
+file(GLOB_RECURSE cold_sources RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER cold_sources EXCLUDE REGEX "^src/llvm/")
+foreach(pattern IN LISTS hot_sources)
+    list(FILTER cold_sources EXCLUDE REGEX "^src/${pattern}")
+endforeach()
 set(for_size -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     # These keep more values alive at once, which takes more code than it saves.
     set(for_size -Oz -fno-caller-saves -fno-forward-propagate -fno-gcse -fno-move-loop-invariants -fno-tree-sra
         -fno-inline-functions-called-once)
 endif()
-foreach(source IN LISTS core_sources)
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
-    if(NOT name MATCHES "^(${hot_sources})")
-        set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${for_size}>")
-    endif()
-endforeach()
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${for_size}>")
 
 # Unwind tables are an eighth of the library, and nothing unwinds through it. RelWithDebInfo keeps them, for profilers.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
@@ -49,7 +49,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
     target_compile_options(shale_objects PRIVATE
-        "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops;-freorder-blocks-algorithm=simple>")
+        "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops;-freorder-blocks-algorithm=simple>"
+        "$<$<CONFIG:Release>:-fno-tree-vectorize;--param=max-jump-thread-duplication-stmts=4>")
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         target_compile_options(shale_objects PRIVATE $<$<CONFIG:Release>:-malign-data=abi>)
     endif()

@@ -10,6 +10,7 @@ typedef struct use {
 typedef struct scanner {
     ir_liveness live;
     const ir_modifiers *modifiers;
+    const bool *only;
     uint32_t position;
     ir_words loops; /* Around the instruction, outermost first. */
     IR_ARRAY(use) uses;
@@ -39,10 +40,9 @@ static void note_uses(scanner *s, ir_id user, ir_id at)
         count = ir_op_of(m, user) == IR_OP_STORE_REGISTER;
     for (uint32_t i = 0; i < count; i++) {
         ir_id value = s->modifiers ? ir_source_of(s->modifiers, user, i).value : ir_operand(m, user, i);
-        if (ir_is_global(m, value))
+        if ((s->only && !s->only[value]) || ir_is_global(m, value))
             continue;
         ir_id loop = loop_after(s, s->live.nodes[value].position);
-
         IR_PUSH(m->context, &s->uses, (use){value, loop ? ir_first_region(m, loop) : at});
         s->live.nodes[value].use_count++;
     }
@@ -70,10 +70,10 @@ static void scan_region(scanner *s, ir_id region)
     s->live.nodes[region].end = ++s->position;
 }
 
-ir_liveness ir_find_liveness(const ir_module *m, const ir_modifiers *modifiers)
+ir_liveness ir_find_liveness(const ir_module *m, const ir_modifiers *modifiers, const bool *only)
 {
     ir_live_node *nodes = ir_scratch_zeroed(m->context, m->node_count, sizeof *nodes);
-    scanner s = {.live = {.m = m, .nodes = nodes}, .modifiers = modifiers};
+    scanner s = {.live = {.m = m, .nodes = nodes}, .modifiers = modifiers, .only = only};
     IR_FOR_EACH(m, function, IR_FUNCTIONS)
         scan_region(&s, ir_first_region(m, function));
     s.live.uses = ir_scratch(m->context, s.uses.count + 1, sizeof *s.live.uses);

@@ -22,8 +22,11 @@ typedef struct ir_liveness {
     uint32_t *uses; /* Positions, rising for each value. One in a loop that the value comes into counts at its end. */
 } ir_liveness;
 
-/* With `modifiers`, an instruction uses the sources that are folded into it, and a folded one uses nothing. */
-ir_liveness ir_find_liveness(const ir_module *m, const ir_modifiers *modifiers);
+/*
+ * With `modifiers`, an instruction uses the sources that are folded into it, and a folded one uses nothing. With
+ * `only`, which is indexed by id, all other values seem unused.
+ */
+ir_liveness ir_find_liveness(const ir_module *m, const ir_modifiers *modifiers, const bool *only);
 
 /* The last position at which a local value is needed; its own if it is never used. */
 uint32_t ir_live_until(const ir_liveness *liveness, ir_id value);

@@ -25,7 +25,7 @@ static void analyse(void *argument)
     if (r->missing & IR_KNOWS_MODIFIERS)
         ir->modifiers = ir_find_modifiers(&ir->view, ir->folds);
     if (r->missing & IR_KNOWS_LIVENESS)
-        ir->liveness = ir_find_liveness(&ir->view, &ir->modifiers);
+        ir->liveness = ir_find_liveness(&ir->view, &ir->modifiers, NULL);
 }
 
 static bool has_analysis(shale_ir *ir, uint32_t wanted)

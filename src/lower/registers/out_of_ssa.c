@@ -33,6 +33,7 @@ typedef struct register_state {
 typedef struct converter {
     ir_module *m;
     ir_liveness live;
+    const bool *meets; /* By id: whether it is a phi or goes to one. */
     value_state *values;
     ir_id first_new;
     IR_ARRAY(register_state) registers;
@@ -144,7 +145,7 @@ static void choose_register(converter *c, ir_id id)
 
 static uint32_t home_of(const converter *c, ir_id value)
 {
-    return value < c->first_new ? c->values[value].home : 0;
+    return value < c->first_new && c->meets[value] ? c->values[value].home : 0;
 }
 
 /* A declaration stands as late as it can, and moves outwards when an access needs it to. */
@@ -245,14 +246,18 @@ static void convert_instruction(converter *c, ir_id id)
         store(c, home, id);
 }
 
-/* Gives false if there is no phi. */
-static bool list_instructions(const ir_module *m, ir_words *order)
+/* Marks the phis and what goes to them, since nothing else can get a register. Gives false if there is no phi. */
+static bool list_instructions(const ir_module *m, ir_words *order, bool *meets)
 {
     bool has_phi = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         IR_WALK(m, id, function) {
+            ir_op op = ir_op_of(m, id);
             ir_push(m->context, order, id);
-            has_phi |= ir_op_of(m, id) == IR_OP_PHI;
+            has_phi |= op == IR_OP_PHI;
+            meets[id] |= op == IR_OP_PHI;
+            for (uint32_t i = 0; (op == IR_OP_JUMP || op == IR_OP_REGION) && i < ir_operand_count(m, id); i++)
+                meets[ir_operand(m, id, i)] = true;
         }
     }
     return has_phi;
@@ -274,7 +279,7 @@ static void choose_registers(converter *c, const ir_words *order)
             ir_push(m->context, &c->phis, id);
         if (ir_op_of(m, id) == IR_OP_REGION && ir_op_of(m, ir_parent(m, id)) == IR_OP_SWITCH)
             choose_case_registers(c, id);
-        else if (!c->registers.items[c->values[id].home].entry)
+        else if (c->meets[id] && !c->registers.items[c->values[id].home].entry)
             choose_register(c, id);
     }
 }
@@ -283,9 +288,13 @@ bool ir_out_of_ssa(ir_module *m, const ir_out_of_ssa_arguments *arguments)
 {
     (void)arguments;
     ir_words order = {0};
-    if (!m->has_made[IR_OP_PHI] || !list_instructions(m, &order))
+    if (!m->has_made[IR_OP_PHI])
         return false;
-    converter c = {.m = m, .live = ir_find_liveness(m, NULL), .first_new = m->node_count, .b = {.m = m}};
+    bool *meets = ir_scratch_zeroed(m->context, m->node_count, sizeof *meets);
+    if (!list_instructions(m, &order, meets))
+        return false;
+    converter c = {
+        .m = m, .live = ir_find_liveness(m, NULL, meets), .meets = meets, .first_new = m->node_count, .b = {.m = m}};
     c.values = ir_scratch_zeroed(m->context, m->node_count, sizeof *c.values);
     IR_PUSH(m->context, &c.registers, (register_state){0});
     choose_registers(&c, &order);

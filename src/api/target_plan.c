@@ -106,8 +106,10 @@ static void lower_wide_numbers(planner *p)
         ALWAYS(p, "lower-int64");
     else if (lacks(p, SHALE_TARGET_INTEGER_DIVISION))
         ALWAYS(p, "lower-int64(operations=divide)");
-    if (lacks(p, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64))
+    if (lacks(p, SHALE_TARGET_INT64 | SHALE_TARGET_FLOAT64)) {
         ALWAYS(p, "lower-64bit-types");
+        THEN(p, "number-values"); /* Once in each routine, before it is copied. */
+    }
     if (lacks(p, SHALE_TARGET_CALLS))
         ALWAYS(p, "inline");
 }

@@ -26,7 +26,7 @@ static uint32_t hash_value(const ir_module *m, ir_id id)
     return hash;
 }
 
-static bool are_equal(const ir_module *m, ir_id earlier, ir_id id)
+IR_HOT_INLINE bool are_equal(const ir_module *m, ir_id earlier, ir_id id)
 {
     const ir_node *a = ir_at(m, earlier);
     const ir_node *b = ir_at(m, id);
@@ -72,6 +72,25 @@ void ir_forget_values(ir_numbering *numbering)
     memset(numbering->entries, 0, numbering->capacity * sizeof *numbering->entries);
 }
 
+/* `*twin` equals `id`, and gives way to it if it cannot be used here. */
+static ir_id choose_twin(const ir_module *m, ir_id *twin, ir_id id)
+{
+    if (!is_in_scope(m, *twin) || (ir_has_trait(m, id, IR_QUAD) && ir_parent(m, *twin) != ir_parent(m, id)))
+        *twin = id;
+    return *twin;
+}
+
+/* A local one if there is any, since constants have many users. */
+static ir_id newest_operand(const ir_module *m, ir_id id)
+{
+    uint64_t newest = IR_NONE;
+    for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
+        ir_id operand = ir_raw_operands(m, id)[i];
+        newest = IR_MAX(newest, ir_pair(!ir_is_global(m, operand), operand));
+    }
+    return (ir_id)newest;
+}
+
 ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
 {
     bool repeats =
@@ -79,6 +98,13 @@ ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
         (ir_op_of(m, id) == IR_OP_LOAD_MEMORY && ir_has_flag(m, id, IR_READ_ONLY) && !ir_has_flag(m, id, IR_VOLATILE));
     if (!repeats || ir_has_flag(m, id, IR_DISTINCT))
         return id;
+    if (numbering->first_users) {
+        ir_id *first = &numbering->first_users[newest_operand(m, id)];
+        if (!*first)
+            return *first = id;
+        if (are_equal(m, *first, id))
+            return choose_twin(m, first, id);
+    }
     if (IR_UNLIKELY(numbering->count >= numbering->capacity / 3))
         make_room(numbering, m);
     uint32_t hash = hash_value(m, id);
@@ -89,10 +115,7 @@ ir_id ir_number_value(ir_numbering *numbering, ir_module *m, ir_id id)
             numbering->count++;
             return id;
         }
-        if (entry->hash != hash || !are_equal(m, entry->id, id))
-            continue;
-        if (!is_in_scope(m, entry->id) || (ir_has_trait(m, id, IR_QUAD) && ir_parent(m, entry->id) != ir_parent(m, id)))
-            entry->id = id;
-        return entry->id;
+        if (entry->hash == hash && are_equal(m, entry->id, id))
+            return choose_twin(m, &entry->id, id);
     }
 }

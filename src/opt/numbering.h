@@ -9,6 +9,8 @@ typedef struct ir_numbering {
     ir_interned *entries;
     uint32_t count;
     uint32_t capacity;
+    /* By id, or NULL. The first user of a value is kept here, which spares most values the table's cache misses. */
+    ir_id *first_users;
 } ir_numbering;
 
 void ir_forget_values(ir_numbering *numbering);

@@ -218,7 +218,7 @@ static bool number_region(ir_numbering *numbering, ir_module *m, ir_id region)
 bool ir_number_values(ir_module *m, const ir_pass_options *options)
 {
     (void)options;
-    ir_numbering numbering = {0};
+    ir_numbering numbering = {.first_users = ir_scratch_zeroed(m->context, m->node_count, sizeof(ir_id))};
     bool changed = false;
     IR_FOR_EACH(m, function, IR_FUNCTIONS) {
         ir_forget_values(&numbering);

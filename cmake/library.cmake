@@ -38,7 +38,7 @@ set(for_size -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     # These keep more values alive at once, which takes more code than it saves.
     set(for_size -Oz -fno-caller-saves -fno-forward-propagate -fno-gcse -fno-move-loop-invariants -fno-tree-sra
-        -fno-inline-functions-called-once)
+        -fno-inline-functions-called-once -fno-expensive-optimizations -fno-cse-follow-jumps -fno-ipa-sra)
 endif()
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${for_size}>")
 
@@ -52,6 +52,10 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
         "$<$<CONFIG:Release>:-fno-align-functions;-fno-align-jumps;-fno-align-loops;-freorder-blocks-algorithm=simple>"
         "$<$<CONFIG:Release>:-fno-tree-vectorize;--param=max-jump-thread-duplication-stmts=4>")
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+        # These pass many structs by value. Compiled for size, they would use `rep movs`, which is slow to start.
+        file(GLOB copying_sources src/lower/memory/*.c)
+        set_property(SOURCE ${copying_sources} APPEND PROPERTY COMPILE_OPTIONS
+            $<$<CONFIG:Release>:-mstringop-strategy=libcall>)
         target_compile_options(shale_objects PRIVATE $<$<CONFIG:Release>:-malign-data=abi>)
     endif()
 endif()

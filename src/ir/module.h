@@ -232,7 +232,7 @@ static inline uint32_t ir_literal_count(const ir_module *m, ir_id id)
 }
 
 /* Follows replacements to the value that counts now. */
-static inline ir_id ir_resolve(const ir_module *m, ir_id id)
+IR_HOT_INLINE ir_id ir_resolve(const ir_module *m, ir_id id)
 {
     while (IR_UNLIKELY(m->nodes[id].op == IR_OP_REPLACED))
         id = m->nodes[id].words;

@@ -20,8 +20,8 @@ typedef struct widener {
 static bool is_narrow(ir_reformer *r, ir_id type)
 {
     ir_shape shape = ir_shape_of_type(r->b.m, type);
-    uint32_t kind = shape.kind == IR_KIND_FLOAT ? FLOAT16 : shape.bits / 8U;
-    return shape.kind && shape.traits & IR_TYPE_SMALL && ((const widener *)r)->types & kind;
+    return shape.traits & IR_TYPE_SMALL &&
+           ((const widener *)r)->types & (shape.kind == IR_KIND_FLOAT ? FLOAT16 : shape.bits / 8U);
 }
 
 /* A half that is only moved travels as bits, since a conversion may change a NaN or a denormal. */
@@ -176,7 +176,8 @@ static ir_id widen(ir_reformer *r, ir_id id)
     bool involves_narrow = is_narrow(r, ir_type_of(m, id));
     for (uint32_t i = 0; i < ir_operand_count(m, id); i++) {
         ir_id type = ir_type_of(m, ir_operand(m, id, i));
-        involves_narrow |= is_narrow(r, ir_op_of(m, type) == IR_OP_TYPE_MATRIX ? ir_operand(m, type, 0) : type);
+        if (ir_type_has_trait(m, type, IR_TYPE_SMALL))
+            involves_narrow |= is_narrow(r, ir_op_of(m, type) == IR_OP_TYPE_MATRIX ? ir_operand(m, type, 0) : type);
     }
     if (!involves_narrow)
         return id;

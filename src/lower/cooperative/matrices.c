@@ -303,7 +303,7 @@ static bool can_lower_module(ir_module *m, uint32_t size, uint32_t node_count)
     for (ir_id id = IR_FIRST_FREE_ID; id < node_count; id++) {
         if (ir_op_of(m, id) <= IR_OP_REPLACED)
             continue;
-        any |= is_matrix_type(m, id);
+        any |= ir_op_of(m, id) == IR_OP_TYPE_CARRIED && is_matrix_type(m, id);
         bool is_global_use = ir_is_constant(m, id) || ir_op_of(m, id) == IR_OP_VARIABLE;
         if ((ir_parent(m, id) || is_global_use) && needs_lowering(m, id) && !can_lower(m, id))
             return false;
@@ -320,7 +320,7 @@ static bool replace_globals(ir_module *m, uint32_t size)
 {
     uint32_t node_count = m->node_count;
     for (ir_id id = IR_FIRST_FREE_ID; id < node_count; id++) {
-        if (!ir_is_constant(m, id) || !filler_of(m, id))
+        if (ir_shape_of(m, id).kind || !ir_is_constant(m, id) || !filler_of(m, id))
             continue;
         ir_id array = spell_out(m, id, size);
         if (array != id)
@@ -328,6 +328,8 @@ static bool replace_globals(ir_module *m, uint32_t size)
     }
     bool has_others = false;
     for (ir_id id = IR_FIRST_FREE_ID; id < node_count; id++) {
+        if (ir_op_of(m, id) != IR_OP_TYPE_CARRIED)
+            continue;
         if (is_matrix_type(m, id)) {
             ir_id cells = ir_cells_of(m, id, size);
             ir_replace(m, id,

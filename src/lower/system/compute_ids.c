@@ -258,7 +258,8 @@ static void find_common_size(ir_module *m, workgroup *w)
 
 bool ir_lower_compute_ids(ir_module *m, const ir_lower_compute_ids_arguments *arguments)
 {
-    bool changed = ir_make_system_values(m, is_id_or_size, NULL);
+    /* Every back end has run lower-system-values by now. */
+    bool changed = !arguments->options->for_target && ir_make_system_values(m, is_id_or_size, NULL);
     if (!m->has_made[IR_OP_SYSTEM_VALUE])
         return changed;
     ir_owners owners = ir_find_owners(m);

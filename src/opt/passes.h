@@ -6,7 +6,7 @@
 
 typedef struct ir_pass_options {
     bool for_size;
-    bool for_target;  /* A target description has chosen the pass, and dead-code will follow. */
+    bool for_target;  /* The pass is a step of a back end's own list, in which dead-code will follow. */
     bool inlines_all; /* The target has no calls, so neither hints nor budgets count. */
     bool preserve_bindings;
     bool preserve_interface;

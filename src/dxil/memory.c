@@ -64,8 +64,7 @@ static bc_value array_of(dx_translator *t, ir_space space)
                                                   : &t->constants;
     if (*array)
         return *array;
-    ir_id variable = ir_space_variable(t->m, space);
-    uint32_t words = ir_part_count(t->m, ir_pointee(t->m, variable));
+    uint32_t words = ir_space_words(t->m, space);
     bc_type type = array_type(t, words);
     if (space == IR_SPACE_SHARED && (t->stage != DX_COMPUTE || words > MOST_SHARED_BYTES / 4))
         ir_dx_refuse(t, "Direct3D has %d bytes of group-shared memory, and the shader needs %llu",
@@ -73,7 +72,7 @@ static bc_value array_of(dx_translator *t, ir_space space)
     if (space == IR_SPACE_SHARED)
         *array = ir_bc_global(&t->b, "shared", type, BC_SHARED_SPACE, ir_bc_empty(&t->b, type, BC_UNDEF));
     else if (space == IR_SPACE_CONSTANT)
-        *array = ir_bc_global(&t->b, "constants", type, 0, constant_data(t, ir_operand(t->m, variable, 0), type));
+        *array = ir_bc_global(&t->b, "constants", type, 0, constant_data(t, ir_space_initializer(t->m, space), type));
     else
         *array = ir_dx_local_array(t, words);
     return *array;
@@ -81,11 +80,10 @@ static bc_value array_of(dx_translator *t, ir_space space)
 
 void ir_dx_clear_shared(dx_translator *t)
 {
-    ir_id variable = ir_space_variable(t->m, IR_SPACE_SHARED);
-    if (!variable || !ir_operand(t->m, variable, 0))
+    if (!ir_space_initializer(t->m, IR_SPACE_SHARED))
         return;
     bc_value array = array_of(t, IR_SPACE_SHARED), index = DX_QUERY(t, LOCAL_INDEX, BC_I32);
-    uint32_t words = ir_part_count(t->m, ir_pointee(t->m, variable));
+    uint32_t words = ir_space_words(t->m, IR_SPACE_SHARED);
     /* Where the last round would pass the end, it wraps around and clears some words again. */
     for (uint32_t at = 0; at < words; at += t->group_size[0] * t->group_size[1] * t->group_size[2]) {
         bc_value place = ir_dx_binary_with(t, BC_UREM, ir_dx_binary_with(t, BC_ADD, index, at), words);

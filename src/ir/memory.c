@@ -44,6 +44,18 @@ ir_id ir_space_variable(const ir_module *m, ir_space space)
     return IR_NONE;
 }
 
+uint32_t ir_space_words(const ir_module *m, ir_space space)
+{
+    ir_id variable = ir_space_variable(m, space);
+    return variable ? ir_part_count(m, ir_pointee(m, variable)) : 0;
+}
+
+ir_id ir_space_initializer(const ir_module *m, ir_space space)
+{
+    ir_id variable = ir_space_variable(m, space);
+    return variable ? ir_operand(m, variable, 0) : IR_NONE;
+}
+
 bool ir_has_lowered_memory(const ir_module *m)
 {
     IR_FOR_EACH(m, function, IR_FUNCTIONS)

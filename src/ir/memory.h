@@ -80,6 +80,9 @@ const char *ir_memory_word(uint32_t literal, uint32_t value);
 ir_id ir_find_placement(const ir_module *m, ir_id id);
 /* The variable that is all of shared, scratch, constant or push-constant memory, or IR_NONE. */
 ir_id ir_space_variable(const ir_module *m, ir_space space);
+/* Of that variable. Both are 0 without one, though an access through an undefined pointer may still name the space. */
+uint32_t ir_space_words(const ir_module *m, ir_space space);
+ir_id ir_space_initializer(const ir_module *m, ir_space space);
 /* Whether SPIR-V can no longer express the module's memory. */
 bool ir_has_lowered_memory(const ir_module *m);
 

@@ -230,6 +230,13 @@ class Writing(TgsiTest):
         source = '#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT("%d", 1); }'
         self.assertTrue(self.tgsi(str(self.glsl("a.comp", source))).endswith("  0: END\n"))
 
+    def test_shared_memory_that_only_an_undefined_pointer_names(self) -> None:
+        source = (
+            'entry_point GLCompute @main, "main"\nconst @p: ptr<Workgroup, u32> = undef\n'
+            "func @main() [mode LocalSize 1 1 1] {\n    store @p, 7\n    return\n}\n"
+        )
+        self.assertIn("STORE MEMORY[0]", self.tgsi(str(self.write("a.ir", source.encode()))))
+
     def test_outputs_keep_their_streams(self) -> None:
         module = self.glsl(
             "a.geom",

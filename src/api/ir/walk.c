@@ -181,7 +181,7 @@ uint64_t shale_ir_memory_size(shale_ir *ir, shale_space space)
                    "only shared, scratch and constant memory have a size"))
         return 0;
     ir_id variable = ir_space_variable(ir->m, (ir_space)space);
-    uint64_t words = variable ? ir_part_count(ir->m, ir_pointee(ir->m, variable)) : 0;
+    uint64_t words = ir_space_words(ir->m, (ir_space)space);
     ir_demand(ir, __func__, words || !variable, variable, "its size depends on a specialization constant");
     return 4 * words;
 }

@@ -61,7 +61,7 @@ static uint32_t size_of_space(const ir_cpu *c, ir_space space)
 static LLVMValueRef lowered_constant_data(ir_cpu *c)
 {
     uint32_t count = c->constants_size / 4;
-    ir_id data = ir_operand(c->m, ir_space_variable(c->m, IR_SPACE_CONSTANT), 0);
+    ir_id data = ir_space_initializer(c->m, IR_SPACE_CONSTANT);
     LLVMValueRef *words = (LLVMValueRef *)ir_scratch(c->t->context, count, sizeof *words);
     for (uint32_t i = 0; i < count; i++)
         words[i] = ir_cpu_u32(

@@ -237,9 +237,8 @@ static void take_turns(ir_cpu *c, LLVMValueRef *arguments, const work_layout *w)
 
 static void run_workgroup(ir_cpu *c, LLVMValueRef *arguments, const work_layout *w)
 {
-    ir_id shared = ir_space_variable(c->m, IR_SPACE_SHARED);
     arguments[IR_CPU_SHARED] = ir_cpu_at(c, arguments[IR_CPU_WORK], ir_cpu_u64(c, w->shared));
-    if (shared && ir_operand(c->m, shared, 0))
+    if (ir_space_initializer(c->m, IR_SPACE_SHARED))
         clear(c, arguments[IR_CPU_SHARED], c->shared_size);
     if (c->resumes.count) {
         take_turns(c, arguments, w);

@@ -350,7 +350,7 @@ static tgsi_value *buffer_in_hand(tgsi_writer *w)
         ir_tgsi_lacks(w, "addresses");
     if (space == IR_SPACE_SHARED && w->p.stage != SpvExecutionModelGLCompute)
         ir_tgsi_lacks(w, "shared memory in this stage");
-    if (space == IR_SPACE_SHARED && ir_operand(m, ir_space_variable(m, space), 0))
+    if (space == IR_SPACE_SHARED && ir_space_initializer(m, space))
         ir_tgsi_lacks(w, "shared memory that starts as zeros");
     if (space == IR_SPACE_SHARED && !w->p.file_sizes[TGSI_MEMORY])
         ir_tgsi_declare(w, "DCL MEMORY[0], SHARED");

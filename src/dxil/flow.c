@@ -253,6 +253,13 @@ static bool is_traced(const ir_module *m, ir_id id)
             ir_type_has_trait(m, ir_type_of(m, id), IR_TYPE_OPAQUE));
 }
 
+/* The only structs are sparse results: a code, and then a texel. */
+static uint32_t lanes_in(const ir_module *m, ir_id type)
+{
+    bool is_sparse = ir_op_of(m, type) == IR_OP_TYPE_STRUCT && ir_part_count(m, type) == 2;
+    return is_sparse + (uint32_t)ir_shape_of_type(m, is_sparse ? ir_operand(m, type, 1) : type).lanes;
+}
+
 static IR_NO_INLINE void translate_instruction(dx_translator *t, ir_id id)
 {
     const ir_module *m = t->m;
@@ -291,6 +298,8 @@ static IR_NO_INLINE void translate_instruction(dx_translator *t, ir_id id)
     uint32_t count = 0;
     while (lanes[count])
         count++;
+    if (count && count < lanes_in(m, ir_type_of(m, id)))
+        ir_dx_refuse(t, "DXIL's %s gives only %u numbers", ir_op_name(op), count);
     if (count)
         ir_dx_define(t, id, lanes, count);
 }

@@ -209,6 +209,12 @@ class Dxil(CommandTest):
         _, text, _ = self.compile(self.glsl("a.frag", source), "-O0")
         self.assertEqual(re.findall(r"float 0x(7FF.)0+\)", text), ["7FF0", "7FF8", "7FF8"])
 
+    def test_a_texel_of_more_than_four_numbers_is_refused(self) -> None:
+        module = Path(__file__).parents[1] / "fuzz/regressions/spirv/texel-of-six-lanes.spv"
+        self.assertIn(
+            "sample gives only 4 numbers", self.refused("compile", module, "--target", "dxil", "-o", "a.dxil")
+        )
+
     def test_refusals_name_what_is_lacking(self) -> None:
         buffer = "layout(binding = 0) buffer B { float x; };"
         cases = [

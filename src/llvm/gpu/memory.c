@@ -10,11 +10,6 @@ enum { UNIFORM_BUFFER_SET, STORAGE_BUFFER_SET, TEXTURE_SET, IMAGE_SET };
 
 /* ---- The spaces that the module brings along */
 
-static uint64_t words_in(const ir_module *m, ir_id variable)
-{
-    return variable ? ir_part_count(m, ir_pointee(m, variable)) : 0;
-}
-
 static LLVMValueRef add_global(const ir_gpu *g, const char *name, uint64_t words, uint32_t space)
 {
     LLVMValueRef global = LLVMAddGlobalInAddressSpace(g->t->module, LLVMArrayType2(g->t->i32, words), name, space);
@@ -62,7 +57,7 @@ static void clear_shared_memory(ir_gpu *g, uint32_t words)
 
 static void declare_shared_memory(ir_gpu *g, ir_id variable)
 {
-    uint64_t words = words_in(g->m, variable);
+    uint64_t words = ir_space_words(g->m, IR_SPACE_SHARED);
     if (!g->is_compute || 4 * words > g->backend->most_shared_bytes)
         ir_gpu_refuse(g, variable, "more than %u bytes of shared memory",
                       g->is_compute ? g->backend->most_shared_bytes : 0);
@@ -84,8 +79,8 @@ static void declare_shared_memory(ir_gpu *g, ir_id variable)
 /* A kernel's is a variable; a shader's are its tables. */
 static void declare_constant_memory(ir_gpu *g, ir_id variable)
 {
-    uint64_t count = variable ? words_in(g->m, variable) : g->tables.count;
-    ir_id data = variable ? ir_operand(g->m, variable, 0) : IR_NONE;
+    uint64_t count = variable ? ir_space_words(g->m, IR_SPACE_CONSTANT) : g->tables.count;
+    ir_id data = ir_space_initializer(g->m, IR_SPACE_CONSTANT);
     LLVMValueRef global = add_global(g, "shale$constants", count, g->backend->read_only_space);
     LLVMValueRef initializer = LLVMConstNull(LLVMGlobalGetValueType(global));
     if (!variable || ir_op_of(g->m, data) == IR_OP_COMPOSITE) {
@@ -105,10 +100,11 @@ void ir_gpu_declare_memory(ir_gpu *g)
     ir_id scratch = ir_space_variable(g->m, IR_SPACE_SCRATCH);
     ir_id constants = ir_space_variable(g->m, IR_SPACE_CONSTANT);
     ir_id shared = ir_space_variable(g->m, IR_SPACE_SHARED);
-    if (4 * words_in(g->m, scratch) > g->backend->most_scratch_bytes)
+    uint64_t scratch_words = ir_space_words(g->m, IR_SPACE_SCRATCH);
+    if (4 * scratch_words > g->backend->most_scratch_bytes)
         ir_gpu_refuse(g, scratch, "more than %u bytes of variables per invocation", g->backend->most_scratch_bytes);
     if (scratch) {
-        g->starts[IR_SPACE_SCRATCH] = LLVMBuildAlloca(g->b, LLVMArrayType2(g->t->i32, words_in(g->m, scratch)), "");
+        g->starts[IR_SPACE_SCRATCH] = LLVMBuildAlloca(g->b, LLVMArrayType2(g->t->i32, scratch_words), "");
         LLVMSetAlignment(g->starts[IR_SPACE_SCRATCH], 16);
     }
     if (constants || g->tables.count)

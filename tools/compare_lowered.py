@@ -65,6 +65,7 @@ def compare(arguments: argparse.Namespace, modules: dict[str, list[str]], passes
     before, after = folder / "before", folder / "after"
     lowered = run(arguments.shale, "opt", folder / "in", "-j", "1", "--passes", f"{PREPARATION},{passes}", "-o", after)
     faults = [line for line in lowered.stderr.splitlines() if "error" in line]
+    faults += [f"shale ended with status {lowered.returncode}"] if lowered.returncode else []
     changed = [
         name
         for name in modules
@@ -76,7 +77,8 @@ def compare(arguments: argparse.Namespace, modules: dict[str, list[str]], passes
         has_same_version = (after / name).read_bytes()[4:8] == (before / name).read_bytes()[4:8]
         environment = [] if has_same_version else ["--target-env", "spv1.6"]
         judged = run(arguments.prefix / "bin/spirv-val", *modules[name], *environment, after / name)
-        faults += [f"invalid: {name}: {judged.stderr.partition(chr(10))[0]}"] if judged.returncode else []
+        complaint = judged.stderr.partition("\n")[0]
+        faults += [f"invalid: {name}: {complaint}"] if judged.returncode else []
     summary = "nothing to run"
     if chosen:
         (folder / "list").write_text("\n".join(chosen))

@@ -36,7 +36,7 @@ foreach(pattern IN LISTS hot_sources)
 endforeach()
 set(for_size -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-    # These keep more values alive at once, which takes more code than it saves.
+    # Each of these optimisations makes more code than it saves, mostly by keeping more values alive at once.
     set(for_size -Oz -fno-caller-saves -fno-forward-propagate -fno-gcse -fno-move-loop-invariants -fno-tree-sra
         -fno-inline-functions-called-once -fno-expensive-optimizations -fno-cse-follow-jumps -fno-ipa-sra)
 endif()

@@ -79,6 +79,7 @@ static inline ir_id ir_skip_phis(const ir_module *m, ir_id target)
 /* The next instruction or region in the order of the text, or IR_NONE at the end of `owner`. */
 static inline ir_id ir_walk_next(const ir_module *m, ir_id id, ir_id owner)
 {
+    /* Compiled for size, ir_has_trait would be one more call at each step. */
     if (ir_op_infos[ir_op_of(m, id)].traits & IR_CONSTRUCT)
         return ir_first_region(m, id);
     const ir_node *next = ir_at(m, ir_next(m, id));

@@ -148,8 +148,7 @@ static ir_id lower_value(ir_reformer *r, ir_id id)
 
 typedef enum size_class { NO_AGGREGATE, SMALL, BIG } size_class;
 
-/* The type that decides whether a node needs work. A function may be declared to give an aggregate, and never return.
- */
+/* Decides whether a node needs work. A function may be declared to give an aggregate, and never return. */
 static ir_id deciding_type(const ir_module *m, ir_id id)
 {
     ir_op op = ir_op_of(m, id);

@@ -125,6 +125,7 @@ static void mark_fixed_functions(ir_module *m)
 {
     IR_FOR_EACH(m, entry, IR_ENTRY_POINTS)
         ir_at(m, ir_operand(m, entry, 0))->scratch = IS_FIXED;
+    /* No function names itself, so only a constant can name a lone one. */
     if (!m->has_made[IR_OP_CONSTANT_CARRIED] && ir_next(m, IR_FUNCTIONS) == ir_previous(m, IR_FUNCTIONS))
         return;
     for (ir_id id = IR_FIRST_FREE_ID; id < m->node_count; id++) {

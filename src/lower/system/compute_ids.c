@@ -258,7 +258,7 @@ static void find_common_size(ir_module *m, workgroup *w)
 
 bool ir_lower_compute_ids(ir_module *m, const ir_lower_compute_ids_arguments *arguments)
 {
-    /* Every back end has run lower-system-values by now. */
+    /* A back end's own list must run lower-system-values first. */
     bool changed = !arguments->options->for_target && ir_make_system_values(m, is_id_or_size, NULL);
     if (!m->has_made[IR_OP_SYSTEM_VALUE])
         return changed;
